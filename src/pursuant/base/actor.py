@@ -1,0 +1,43 @@
+"""Who is calling."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pursuant.base.data import check_name, describe
+from pursuant.base.errors import bad_input
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Actor:
+    """An identity that the host vouches for, with the permission keys that it holds.
+
+    `kind` is free text such as "agent", "human" or "service". An actor of kind "agent" never
+    approves, answers or settles, whatever keys it holds.
+    """
+
+    id: str
+    kind: str
+    keys: tuple[str, ...]
+    _record: dict[str, Any] = field(repr=False, compare=False)  # as expressions read it
+
+    def __init__(self, id: str, kind: str = "human", keys: Iterable[str] = ()) -> None:
+        if isinstance(keys, str | Mapping) or not isinstance(keys, Iterable):
+            raise bad_input("bad-actor", f"an actor's keys must be a list, not {describe(keys)}")
+        held = tuple(check_name(key, "an actor's key") for key in keys)
+        object.__setattr__(self, "id", check_name(id, "an actor's id"))
+        object.__setattr__(self, "kind", check_name(kind, "an actor's kind"))
+        object.__setattr__(self, "keys", held)
+        object.__setattr__(self, "_record", self.to_dict())
+
+    @classmethod
+    def from_dict(cls, data: Any) -> Actor:
+        if not isinstance(data, Mapping):
+            raise bad_input("bad-actor", f"actor must be {{id, kind, keys}}, not {describe(data)}")
+        id: Any = data.get("id")
+        return cls(id, data.get("kind", "agent"), data.get("keys", ()))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"id": self.id, "kind": self.kind, "keys": list(self.keys)}

@@ -1,0 +1,107 @@
+"""JSON with exact numbers, in and out."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import IO, Any, NoReturn
+
+from pursuant.base import limits
+from pursuant.base.data import json_form
+from pursuant.base.errors import InputError, Place, bad_input
+from pursuant.base.text import decode, encoding_of
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f'the member "{key}" is written twice')
+            seen.add(key)
+    return members
+
+
+def _not_a_number(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not a JSON number")
+
+
+_DECODER = json.JSONDecoder(
+    parse_float=Decimal, parse_constant=_not_a_number, object_pairs_hook=_unique
+)
+
+
+def load_json(text: str, file: str, line: int = 1) -> Any:
+    """Fractions come back as decimals. A repeated member is an error: readers disagree on it."""
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        place = Place(file, line + error.lineno - 1, error.colno)
+        raise bad_input("bad-json", error.msg, place) from None
+    except RecursionError:
+        raise bad_input("too-deep", "this JSON is nested too deeply", Place(file, line)) from None
+    except ArithmeticError:
+        raise bad_input("bad-json", "a number is out of range", Place(file, line)) from None
+    except ValueError as error:
+        raise bad_input("bad-json", str(error), Place(file, line)) from None
+
+
+def dump_json(value: Any, indent: int | None = None) -> str:
+    """Plain data as JSON. Decimals are written as numbers, digit for digit."""
+
+    def write(item: Any, margin: str) -> str:
+        if item is None or isinstance(item, str | int | float):
+            return json.dumps(item)
+        if isinstance(item, Decimal):
+            return str(item)
+        inner = margin + " " * (indent or 0)
+        if isinstance(item, Mapping):
+            ends, parts = (
+                "{}",
+                [f"{json.dumps(str(k))}: {write(v, inner)}" for k, v in item.items()],
+            )
+        elif isinstance(item, list | tuple):
+            ends, parts = "[]", [write(each, inner) for each in item]
+        else:
+            return write(json_form(item), margin)
+        if indent is None or not parts:
+            return ends[0] + ", ".join(parts) + ends[1]
+        return ends[0] + inner + f",{inner}".join(parts) + margin + ends[1]
+
+    return write(value, "\n")
+
+
+def json_lines(stream: IO[bytes], file: str) -> Iterator[tuple[int, Any]]:
+    """Each line's number and value, as it arrives. A bad line's value is an `InputError`."""
+    buffered: Any = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
+    encoding = encoding_of(buffered.peek(200)[:200])
+    buffered.read(len(encoding.mark))
+    # Narrow encodings are told apart line by line; Latin-1 carries their bytes that far unchanged.
+    wide = encoding.name.startswith(("utf-16", "utf-32"))
+    carrier = encoding.name if wide else "latin-1"
+    lines = io.TextIOWrapper(buffered, carrier, errors="replace")
+    number = 0
+    while line := lines.readline(limits.LINE_BYTES + 1):
+        number += 1
+        try:
+            if len(line) > limits.LINE_BYTES:
+                while line and not line.endswith("\n"):
+                    line = lines.readline(limits.LINE_BYTES)
+                message = f"this line is over {limits.LINE_BYTES >> 20} MiB"
+                raise bad_input("too-large", message, Place(file, number))
+            text = line if wide or line.isascii() else _narrow(line.encode(carrier), file, number)
+            if text.strip():
+                yield number, load_json(text.rstrip("\n"), file, number)
+        except InputError as error:
+            yield number, error
+
+
+def _narrow(data: bytes, file: str, line: int) -> str:
+    try:
+        return decode(data, file)
+    except InputError as error:
+        [problem] = error.problems
+        raise bad_input(problem.kind, problem.message, Place(file, line), problem.help) from None

@@ -1,0 +1,16 @@
+"""Every bound on input, in one place. Each is well above real use."""
+
+FILE_BYTES = 32 * 1024 * 1024
+YAML_BYTES = 8 * 1024 * 1024
+YAML_VALUES = 1_000_000  # counted with every alias expanded
+LINE_BYTES = 8 * 1024 * 1024  # one call in a JSON Lines stream
+NESTING = 100
+DATA_VALUES = 1_000_000  # in one call's arguments, one fact, or one tool result
+NUMBER_DIGITS = 400  # on either side of the decimal point
+NAME_LENGTH = 255  # of an action, a case, a key or an actor's id
+
+EXPRESSION_LENGTH = 10_000
+EXPRESSION_DEPTH = 50
+EXPRESSION_LOOPS = 8  # nested `for` clauses
+EXPRESSION_STEPS = 200_000  # items visited in one evaluation of an action's rules
+READING_COMBINATIONS = 256
