@@ -1,0 +1,20 @@
+"""Policy documents as sections and passages, and the check that a quote is in them."""
+
+from pursuant.sources.cites import Cite, Library, read_cites
+from pursuant.sources.document import Document, Passage, Section
+from pursuant.sources.formats import read_document
+from pursuant.sources.numbers import numbers_in
+from pursuant.sources.quotes import Span, find_quote
+
+__all__ = [
+    "Cite",
+    "Document",
+    "Library",
+    "Passage",
+    "Section",
+    "Span",
+    "find_quote",
+    "numbers_in",
+    "read_cites",
+    "read_document",
+]

@@ -1,0 +1,109 @@
+"""A document as a reader sees it, whatever format it came in."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from pursuant.base.text import plain_typography
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A paragraph, heading, list item or table row: its visible text, from line `line` on."""
+
+    text: str
+    line: int
+    level: int = 0  # 1 to 6 for a heading
+    ids: tuple[str, ...] = ()  # explicit anchors that the author gave it
+
+    def line_of(self, offset: int) -> int:
+        return self.line + self.text.count("\n", 0, offset)
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """Passages `start` up to `end` of a document: a heading, its text and its subsections."""
+
+    anchors: tuple[str, ...]
+    title: str
+    line: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    file: str
+    passages: tuple[Passage, ...]
+
+    @classmethod
+    def of(cls, file: str, passages: Iterable[Passage]) -> Document:
+        """Drops passages with nothing to see; an id on one moves to the passage after it."""
+        kept: list[Passage] = []
+        ids: tuple[str, ...] = ()
+        for passage in passages:
+            ids += passage.ids
+            if passage.text.strip():
+                kept.append(Passage(passage.text, passage.line, passage.level, ids))
+                ids = ()
+        return cls(file, tuple(kept))
+
+    @property
+    def whole(self) -> Section:
+        return Section((), self.file, 1, 0, len(self.passages))
+
+    @cached_property
+    def sections(self) -> tuple[Section, ...]:
+        """One for each heading, and one for each other passage that has an id."""
+        sections = []
+        seen: Counter[str] = Counter()
+        for start, passage in enumerate(self.passages):
+            anchors = passage.ids
+            if passage.level:
+                name = slug(passage.text)
+                anchors += (f"{name}-{seen[name]}" if seen[name] else name,)
+                seen[name] += 1
+            if anchors:
+                title = " ".join(passage.text.split()) if passage.level else ""
+                anchors = tuple(dict.fromkeys(anchors))
+                sections.append(Section(anchors, title, passage.line, start, self._end(start)))
+        return tuple(sections)
+
+    def _end(self, start: int) -> int:
+        level = self.passages[start].level
+        for index in range(start + 1, len(self.passages)):
+            other = self.passages[index]
+            if 0 < other.level <= (level or 6) or (other.ids and not level):
+                return index
+        return len(self.passages)
+
+    @cached_property
+    def _by_anchor(self) -> dict[str, list[Section]]:
+        found: dict[str, list[Section]] = {}
+        for section in self.sections:
+            for key in dict.fromkeys(map(_loose, section.anchors)):
+                found.setdefault(key, []).append(section)
+        return found
+
+    def named(self, anchor: str) -> list[Section]:
+        """The sections that `anchor` names. More than one means that it is ambiguous."""
+        sections = self._by_anchor.get(_loose(anchor), [])
+        return [section for section in sections if anchor in section.anchors] or sections
+
+    def text(self, section: Section) -> str:
+        return "\n\n".join(passage.text for passage in self.passages[section.start : section.end])
+
+
+def slug(heading: str) -> str:
+    """The anchor that GitHub gives a heading."""
+    words = " ".join(plain_typography(heading).lower().split())
+    return re.sub(r"[^\w\- ]", "", words).replace(" ", "-")
+
+
+def _loose(anchor: str) -> str:
+    """Tools differ on case and on how many hyphens stand for "Fees & limits"."""
+    return re.sub("-+", "-", anchor.casefold()).strip("-")

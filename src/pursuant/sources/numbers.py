@@ -1,0 +1,92 @@
+"""The numbers that a piece of prose states, in digits or in English words."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from pursuant.base.text import plain_typography
+
+
+def _counting(names: str, start: int, step: int = 1) -> dict[str, int]:
+    return {name: start + index * step for index, name in enumerate(names.split())}
+
+
+_SMALL = {
+    **_counting("zero one two three four five six seven eight nine ten eleven twelve", 0),
+    **_counting("thirteen fourteen fifteen sixteen seventeen eighteen nineteen", 13),
+    **_counting("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10),
+    **_counting("first second third fourth fifth sixth seventh eighth ninth tenth", 1),
+    **_counting("eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth", 11),
+    **_counting("eighteenth nineteenth twentieth", 18),
+    "thirtieth": 30,
+}
+_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_ALONE = {
+    **dict.fromkeys(("twice", "double", "both"), Decimal(2)),
+    **dict.fromkeys(("thrice", "triple"), Decimal(3)),
+    "half": Decimal("0.5"),
+    "quarter": Decimal("0.25"),
+}
+_TOKEN = re.compile(
+    r"(?P<grouped>[0-9]{1,3}(?:[,'][0-9]{3})+(?![0-9])(?:\.[0-9]+)?)"
+    r"|(?P<comma>[0-9]+(?:\.[0-9]{3})*,[0-9]{2}(?![0-9]|,[0-9]))"
+    r"|(?P<digits>[0-9]+(?:\.[0-9]+)*|(?<!\w)\.[0-9]+)|[a-z]+|[^\s-]"
+)
+_THIN_GROUPS = re.compile(r"(?<=[0-9])[\u00a0\u2009\u202f](?=[0-9]{3}\b)")
+
+
+def numbers_in(text: str) -> set[Decimal]:
+    """Signs are ignored. "5%" states both 5 and 0.05; "twenty-four" states 24 alone."""
+    text = plain_typography(_THIN_GROUPS.sub(",", text)).lower().replace("per cent", "%")
+    tokens = [_read(found) for found in _TOKEN.finditer(re.sub(r"(?<=\d)k\b", " thousand", text))]
+    return set(_numbers(tokens))
+
+
+def _read(found: re.Match[str]) -> str | Decimal:
+    if found["grouped"]:
+        return Decimal(re.sub("[,']", "", found[0]))
+    if found["comma"]:
+        return Decimal(found[0].replace(".", "").replace(",", "."))
+    if found["digits"] and found[0].count(".") < 2:
+        return Decimal(found[0])
+    return found[0]
+
+
+def _numbers(tokens: list[str | Decimal]) -> Iterator[Decimal]:
+    index = 0
+    while index < len(tokens):
+        token = tokens[index]
+        if isinstance(token, Decimal) or token in _SMALL or token in _SCALES:
+            number, index = _phrase(tokens, index)
+            yield number
+            if tokens[index : index + 1] in (["%"], ["percent"]):
+                yield number / 100
+        else:
+            if token in _ALONE:
+                yield _ALONE[token]
+            index += 1
+
+
+def _phrase(tokens: list[str | Decimal], start: int) -> tuple[Decimal, int]:
+    """The value of "two hundred and fifty" or "1.5 million", and the index after it."""
+    total = group = Decimal(0)
+    room = 0  # a further word belongs to this number only if it is less than this
+    for index in range(start, len(tokens)):
+        token = tokens[index]
+        if isinstance(token, Decimal):
+            if index > start:
+                break
+            group = token
+        elif token in _SCALES:
+            group, room = (group or 1) * Decimal(_SCALES[token]), 100
+            if _SCALES[token] >= 1000:
+                total, group = total + group, Decimal(0)
+        elif token in _SMALL and (index == start or _SMALL[token] < room):
+            group, room = group + _SMALL[token], 10 if _SMALL[token] >= 20 else 0
+        elif not (token == "and" and room == 100):
+            break
+    else:
+        index = len(tokens)
+    return total + group, index
