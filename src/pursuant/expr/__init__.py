@@ -1,0 +1,1 @@
+"""One expression tree for the short form and for Avouch, and its compiler."""

@@ -1,0 +1,259 @@
+"""The short form's expressions, a subset of Python, to the tree. Nothing here is evaluated."""
+
+from __future__ import annotations
+
+import ast
+import io
+import sys
+import tokenize
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from pursuant.base import limits
+from pursuant.base.data import is_sane
+from pursuant.base.errors import InputError, Place, bad_input, shorten, suggest
+from pursuant.base.text import plain_typography
+from pursuant.expr import tree
+from pursuant.expr.functions import FUNCTIONS, accepts
+from pursuant.expr.tree import Node
+
+_OPERATORS: dict[type, str] = {
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.In: "in",
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.FloorDiv: "//",
+    ast.Mod: "%",
+    ast.BitAnd: "&",
+    ast.BitOr: "|",
+}
+_SPELLINGS = {"true": True, "false": False, "null": None}  # as YAML and JSON write them
+
+# The names in scope, each with its fields if they are all known.
+Names = Mapping[str, Collection[str] | None]
+
+
+@dataclass
+class Expression:
+    text: str
+    place: Place
+    node: Node = field(default=tree.Const(None))
+    reads: dict[str, set[str]] = field(default_factory=dict)  # names, and their named fields
+    numbers: set[Decimal] = field(default_factory=set)  # as written, without their signs
+
+
+def parse(text: str, names: Names, place: Place) -> Expression:
+    """Raises `InputError` for anything outside the language."""
+    if len(text) > limits.EXPRESSION_LENGTH:
+        message = f"this expression is over {limits.EXPRESSION_LENGTH:,} characters"
+        raise bad_input("too-large", message, place)
+    try:
+        source, syntax = _syntax(text, place)
+    except InputError:
+        if plain_typography(text) == text:
+            raise
+        source, syntax = _syntax(plain_typography(text), place)
+    expression = Expression(" ".join(text.split()), place)
+    expression.node = _Parser(source, names, expression).node(syntax)
+    return expression
+
+
+def _syntax(text: str, place: Place) -> tuple[str, ast.expr]:
+    source = f"({text}\n)"  # so that it may run over several lines
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            syntax = ast.parse(source, mode="eval").body
+    except (SyntaxError, ValueError) as error:
+        message = f"this is not an expression: {getattr(error, 'msg', error)}"
+        raise bad_input("bad-expression", message, place) from None
+    except (RecursionError, MemoryError):
+        raise bad_input("too-deep", "this expression is nested too deeply", place) from None
+    if not text.strip():
+        raise bad_input("bad-expression", "this expression is empty", place)
+    if "#" in text:  # in a folded YAML scalar, a comment would swallow the lines after it
+        tokens = tokenize.generate_tokens(io.StringIO(source).readline)
+        if any(token.type == tokenize.COMMENT for token in tokens):
+            help = "put the comment on its own line, above the key"
+            raise bad_input("bad-expression", "an expression cannot hold a comment", place, help)
+    return source, syntax
+
+
+class _Parser:
+    def __init__(self, source: str, names: Names, expression: Expression) -> None:
+        self.source, self.names, self.expression = source, names, expression
+        self.bound: list[tuple[str, ...]] = []  # the variables of each enclosing loop
+        self.depth = 0
+
+    def error(self, kind: str, message: str, help: str = "") -> InputError:
+        return bad_input(kind, message, self.expression.place, help)
+
+    def refuse(self, syntax: ast.AST, help: str = "") -> InputError:
+        written = shorten(ast.get_source_segment(self.source, syntax) or "this", 60)
+        return self.error("unsafe-expression", f"a rule cannot use {written}", help)
+
+    def nodes(self, syntax: list[ast.expr]) -> tuple[Node, ...]:
+        return tuple(self.node(each) for each in syntax)
+
+    def node(self, syntax: ast.expr) -> Node:
+        self.depth += 1
+        if self.depth > limits.EXPRESSION_DEPTH:
+            message = f"this expression is nested over {limits.EXPRESSION_DEPTH} levels"
+            raise self.error("too-deep", message, "give its parts names under let")
+        node = self.convert(syntax)
+        self.depth -= 1
+        return node
+
+    def convert(self, syntax: ast.expr) -> Node:
+        match syntax:
+            case ast.Constant():
+                return self.literal(syntax)
+            case ast.Name(id):
+                return self.name(id, syntax)
+            case ast.Attribute(of, name) if not name.startswith("__"):
+                return self.field(of, name)
+            case ast.Subscript(of, ast.Constant(str(name))):
+                return self.field(of, name)
+            case ast.Subscript(of, ast.Slice(lower, upper, None)):
+                start = self.node(lower) if lower else tree.Const(0)
+                end = self.node(upper) if upper else tree.Const(sys.maxsize)
+                return tree.Call("slice", (self.node(of), start, end))
+            case ast.Subscript(of, key):
+                return tree.Read(self.node(of), self.node(key))
+            case ast.BoolOp(op, operands):
+                return tree.Logic("or" if isinstance(op, ast.Or) else "and", self.nodes(operands))
+            case ast.UnaryOp(ast.Not(), operand):
+                return tree.Not(self.node(operand))
+            case ast.UnaryOp(ast.USub(), operand):
+                return tree.Binary("*", self.node(operand), tree.Const(-1))
+            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+                return tree.Binary(_OPERATORS[type(op)], self.node(left), self.node(right))
+            case ast.Compare():
+                return self.comparison(syntax)
+            case ast.IfExp(test, then, otherwise):
+                return tree.If(self.node(test), self.node(then), self.node(otherwise))
+            case ast.List(items) | ast.Tuple(items):
+                return tree.Items(self.nodes(items))
+            case ast.Set(items):
+                return tree.Call("set", (tree.Items(self.nodes(items)),))
+            case ast.Dict(keys, values) if None not in keys:
+                pairs = (self.nodes([k, v]) for k, v in zip(keys, values, strict=True) if k)
+                return tree.Call("record", (tree.Items(tuple(map(tree.Items, pairs))),))
+            case ast.ListComp(element, loops) | ast.GeneratorExp(element, loops):
+                return self.loop(element, loops)
+            case ast.SetComp(element, loops):
+                return tree.Call("set", (self.loop(element, loops),))
+            case ast.DictComp(key, value, loops):
+                return tree.Call("record", (self.loop(ast.Tuple([key, value]), loops),))
+            case ast.Call(ast.Name(name), arguments, []):
+                return self.call(name, arguments)
+            case ast.Call(ast.Attribute(_, name)):
+                help = f"write {name}(x) instead of x.{name}()" if name in FUNCTIONS else ""
+                raise self.refuse(syntax, help or "a dot reads a field; there are no methods")
+        raise self.refuse(syntax)
+
+    def literal(self, syntax: ast.Constant) -> Node:
+        value: object = syntax.value
+        if isinstance(value, str | bool):
+            return tree.Const(value)
+        if not isinstance(value, int | float):
+            raise self.refuse(syntax, "test for a missing value with `is None`" * (value is None))
+        written = ast.get_source_segment(self.source, syntax) or ""
+        try:
+            number = value if isinstance(value, int) else Decimal(written)
+        except ArithmeticError:
+            number = Decimal("NaN")
+        if not is_sane(number):
+            raise self.error("too-large", f"the number {shorten(written, 20)} is out of range")
+        self.expression.numbers.add(Decimal(number))
+        return tree.Const(number)
+
+    def is_local(self, id: str) -> bool:
+        return any(id in names for names in self.bound)
+
+    def name(self, id: str, syntax: ast.expr) -> Node:
+        if self.is_local(id):
+            return tree.Name(id)
+        if id in self.names:
+            self.expression.reads.setdefault(id, set()).add("")
+            return tree.Name(id)
+        if id in _SPELLINGS:
+            return self.literal(ast.copy_location(ast.Constant(_SPELLINGS[id]), syntax))
+        raise self.error("unknown-name", f'there is no name "{id}"', suggest(id, self.names))
+
+    def field(self, of: ast.expr, name: str) -> Node:
+        if isinstance(of, ast.Name) and of.id in self.names and not self.is_local(of.id):
+            fields = self.names[of.id]
+            if fields is not None and name not in fields:
+                raise self.error("unknown-name", f'{of.id} has no "{name}"', suggest(name, fields))
+            self.expression.reads.setdefault(of.id, set()).add(name)
+            return tree.Read(tree.Name(of.id), tree.Const(name))
+        return tree.Read(self.node(of), tree.Const(name))
+
+    def comparison(self, syntax: ast.Compare) -> Node:
+        if len(syntax.ops) > 2:
+            raise self.refuse(syntax, "join the comparisons with `and`")
+        sides = [syntax.left, *syntax.comparators]
+        if len(sides) == 3 and any(isinstance(x, ast.Compare) for x in ast.walk(sides[1])):
+            raise self.refuse(syntax, "give the middle part a name under let")
+        tests = [self.compare(sides[i], op, sides[i + 1]) for i, op in enumerate(syntax.ops)]
+        return tests[0] if len(tests) == 1 else tree.Logic("and", tuple(tests))
+
+    def compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Node:
+        match op, right:
+            case ast.Is() | ast.Eq(), ast.Constant(None) | ast.Name("null"):
+                return tree.Absent(self.node(left))
+            case ast.IsNot() | ast.NotEq(), ast.Constant(None) | ast.Name("null"):
+                return tree.Not(tree.Absent(self.node(left)))
+            case ast.Is() | ast.IsNot(), ast.Constant(bool()):
+                op = ast.Eq() if isinstance(op, ast.Is) else ast.NotEq()
+            case ast.Is() | ast.IsNot(), _:
+                raise self.error("bad-expression", "`is` tests only for None", "use == or !=")
+            case ast.NotIn(), _:
+                return tree.Not(self.compare(left, ast.In(), right))
+        return tree.Binary(_OPERATORS[type(op)], self.node(left), self.node(right))
+
+    def call(self, name: str, arguments: list[ast.expr]) -> Node:
+        if name not in FUNCTIONS:
+            help = suggest(name, FUNCTIONS)
+            raise self.error("unknown-function", f'there is no function "{name}"', help)
+        if not accepts(name, len(arguments)):
+            raise self.error("bad-expression", f"{name}() does not take {len(arguments)} arguments")
+        match name, arguments:
+            case "any" | "all", [ast.ListComp(element, loops) | ast.GeneratorExp(element, loops)]:
+                return self.loop(element, loops, name)
+            case "money" | "number", [ast.Constant(str(figure)), *_]:
+                help = "write the number without quotes"
+                raise self.error("bad-expression", f'{name}() is given the text "{figure}"', help)
+        return tree.Call(name, self.nodes(arguments))
+
+    def loop(self, element: ast.expr, loops: list[ast.comprehension], quantifier: str = "") -> Node:
+        loop, *inner = loops
+        targets = loop.target.elts if isinstance(loop.target, ast.Tuple) else [loop.target]
+        names = tuple(target.id for target in targets if isinstance(target, ast.Name))
+        if loop.is_async or not names or len(names) < len(targets):
+            raise self.refuse(loop.target, "a loop binds a name, or several with commas")
+        if len(self.bound) == limits.EXPRESSION_LOOPS:
+            raise self.error("too-deep", f"loops are nested over {limits.EXPRESSION_LOOPS} deep")
+        source = self.node(loop.iter)
+        self.bound.append(names)
+        where = tree.Logic("and", self.nodes(loop.ifs)) if loop.ifs else None
+        body = self.loop(element, inner, quantifier) if inner else self.node(element)
+        self.bound.pop()
+        if not quantifier:
+            each = tree.Each(names, source, body, where)
+            return tree.Call("flatten", (each,)) if inner else each
+        # The filter joins the body, so that one item in doubt cannot hide another that decides.
+        if where and quantifier == "any":
+            body = tree.Logic("and", (where, body))
+        elif where:
+            body = tree.Logic("or", (tree.Not(where), body))
+        return tree.Call(quantifier, (tree.Each(names, source, body),))
