@@ -1,0 +1,3 @@
+from pursuant.cli import main
+
+main()
