@@ -1,0 +1,1 @@
+"""Avouch v1: an ontology whose every claim cites its source."""
