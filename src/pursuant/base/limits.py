@@ -13,4 +13,5 @@ EXPRESSION_LENGTH = 10_000
 EXPRESSION_DEPTH = 50
 EXPRESSION_LOOPS = 8  # nested `for` clauses
 EXPRESSION_STEPS = 200_000  # items visited in one evaluation of an action's rules
+AVOUCH_STEPS = 20_000_000  # rows visited by one Avouch condition
 READING_COMBINATIONS = 256
