@@ -15,3 +15,7 @@ EXPRESSION_LOOPS = 8  # nested `for` clauses
 EXPRESSION_STEPS = 200_000  # items visited in one evaluation of an action's rules
 AVOUCH_STEPS = 20_000_000  # rows visited by one Avouch condition
 READING_COMBINATIONS = 256
+
+CHECKPOINT_BYTES = 16 * 1024 * 1024
+CHECKPOINT_VALUES = 1_000_000
+FORKS = 100  # of one checkpoint, made at once

@@ -19,6 +19,7 @@ COMMANDS = {
     "init": "init:init",
     "check": "check:check",
     "decide": "decide:decide",
+    "checkpoint": "checkpoint:app",
 }
 
 
