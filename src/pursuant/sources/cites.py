@@ -24,6 +24,13 @@ class Cite:
     def to_dict(self) -> dict[str, str]:
         return {"doc": self.doc, "quote": self.quote}
 
+    def __getitem__(self, key: str) -> str:
+        """So that code written for a verdict in JSON also reads one in Python."""
+        return self.to_dict()[key]
+
+    def __str__(self) -> str:
+        return f'"{" ".join(self.quote.split())}" ({self.doc})'
+
 
 def read_cites(owner: Entry, key: str = "cite") -> tuple[Cite, ...]:
     """One cite, or a list of them."""

@@ -1,0 +1,101 @@
+"""The types of an action's `args`. They are closed: an undeclared argument is a mistake."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from pursuant.base.clock import moment
+from pursuant.base.data import describe, is_sane
+from pursuant.base.errors import Place, bad_input, shorten, suggest
+from pursuant.base.money import Money
+from pursuant.base.shape import Entry
+from pursuant.base.yamlfile import Map, Seq
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and type(value) is not bool and is_sane(value)
+
+
+def _parses(parse: Callable[[Any], object], value: Any) -> bool:
+    try:
+        parse(value)
+    except (ValueError, TypeError):
+        return False
+    return True
+
+
+def _is_money(value: Any) -> bool:
+    if isinstance(value, dict) and _is_number(value.get("amount")):
+        return _parses(lambda fields: Money(**fields), value)
+    return isinstance(value, Money)
+
+
+SCALARS: dict[str, Callable[[Any], bool]] = {
+    "text": lambda value: isinstance(value, str),
+    "number": _is_number,
+    "integer": lambda value: _is_number(value) and value == int(value),
+    "boolean": lambda value: isinstance(value, bool),
+    "time": lambda value: isinstance(value, str | datetime) and _parses(moment, value),
+    "date": lambda value: type(value) is date or _parses(date.fromisoformat, value),
+    "money": _is_money,
+    "list": lambda value: isinstance(value, list | tuple),
+    "record": lambda value: isinstance(value, dict),
+    "any": lambda value: True,
+}
+_ALSO = {"string": "text", "int": "integer", "bool": "boolean", "object": "record"}
+
+
+@dataclass(frozen=True, slots=True)
+class ArgType:
+    name: str
+    optional: bool = False
+    choices: tuple[str, ...] = ()
+    item: ArgType | None = None
+    fields: dict[str, ArgType] | None = field(default=None, hash=False)
+
+    def mistake(self, value: Any, path: str = "") -> str | None:
+        """The first way in which `value` does not fit."""
+        if value is None:
+            return None if self.optional else f"{path} is missing"
+        if not SCALARS[self.name](value) or (self.choices and value not in self.choices):
+            expected = " or ".join(self.choices) or self.name
+            return f"{path or 'the arguments'} must be {expected}, not {describe(value)}"
+        if self.item:
+            for index, each in enumerate(value):
+                if mistake := self.item.mistake(each, f"{path}[{index}]"):
+                    return mistake
+        elif self.fields is not None:
+            prefix = path and f"{path}."
+            for name in value:
+                if name not in self.fields:
+                    return f"{prefix}{shorten(str(name), 60)} is not declared"
+            for name, kind in self.fields.items():
+                if mistake := kind.mistake(value.get(name), prefix + name):
+                    return mistake
+        return None
+
+
+def read_type(written: Any, place: Place, optional: bool = False) -> ArgType:
+    """`text`, `text?`, `card | credit`, `[text]` or `{field: type}`; `name?:` is optional too."""
+    if isinstance(written, Map):
+        entry = Entry(written, "a record type", place)
+        fields = {
+            name.removesuffix("?"): read_type(written[name], entry.place(name), name.endswith("?"))
+            for name in entry
+        }
+        return ArgType("record", optional, fields=fields)
+    if isinstance(written, Seq) and len(written) == 1:
+        return ArgType("list", optional, item=read_type(written[0], written.place(0)))
+    if not isinstance(written, str):
+        help = "a list is written [text], and a choice is written card | credit"
+        raise bad_input("unknown-type", f"{describe(written)} is not a type", place, help)
+    name, optional = written.removesuffix("?").strip(), optional or written.endswith("?")
+    if "|" in name:
+        return ArgType("text", optional, tuple(filter(None, map(str.strip, name.split("|")))))
+    if _ALSO.get(name, name) not in SCALARS:
+        raise bad_input("unknown-type", f'there is no type "{name}"', place, suggest(name, SCALARS))
+    return ArgType(_ALSO.get(name, name), optional)

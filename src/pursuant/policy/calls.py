@@ -1,0 +1,60 @@
+"""A call as the command line and files give it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import IO, Any
+
+from pursuant.base.actor import Actor
+from pursuant.base.clock import moment
+from pursuant.base.data import describe
+from pursuant.base.errors import InputError, Place, bad_input
+from pursuant.base.jsontext import json_lines
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedCall:
+    """A call together with the time and the facts to decide it on."""
+
+    action: str
+    arguments: dict[str, Any]
+    actor: Actor
+    now: datetime | None
+    facts: dict[str, Any]
+    scope: str | None = None
+
+    @classmethod
+    def from_dict(cls, data: Any) -> RecordedCall:
+        """Members that are not part of a call are ignored. Raises `InputError`."""
+        if not isinstance(data, dict):
+            raise bad_input("bad-call", f"a call must be a JSON object, not {describe(data)}")
+        if not isinstance(data.get("action"), str):
+            raise _wrong(data, "action", "text")
+        for name, kind, expected in _OPTIONAL:
+            if not isinstance(data.get(name), kind | None):
+                raise _wrong(data, name, expected)
+        try:
+            now = None if data.get("now") is None else moment(data["now"])
+        except ValueError as error:
+            raise bad_input("bad-call", f"now: {error}") from None
+        actor = Actor.from_dict(data.get("actor"))
+        arguments, facts = data.get("arguments") or {}, data.get("facts") or {}
+        return cls(data["action"], arguments, actor, now, facts, data.get("scope"))
+
+
+_OPTIONAL = (("arguments", dict, "an object"), ("facts", dict, "an object"), ("scope", str, "text"))
+
+
+def _wrong(data: dict[str, Any], name: str, expected: str) -> InputError:
+    return bad_input("bad-call", f"{name} must be {expected}, not {describe(data.get(name))}")
+
+
+def read_calls(stream: IO[bytes], file: str) -> Iterator[tuple[int, RecordedCall | InputError]]:
+    """Each line's number and its call, or the error that stands in its place."""
+    for line, data in json_lines(stream, file):
+        try:
+            yield line, data if isinstance(data, InputError) else RecordedCall.from_dict(data)
+        except InputError as error:
+            yield line, InputError(*(replace(p, place=Place(file, line)) for p in error.problems))

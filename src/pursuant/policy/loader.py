@@ -1,0 +1,97 @@
+"""From files to a `Project`. Whatever cannot be used raises `PolicyError`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from pursuant.base.errors import InputError, Place, PolicyError, Problem, bad_input, suggest
+from pursuant.base.folder import Folder
+from pursuant.base.shape import Entry
+from pursuant.base.yamlfile import load_yaml
+from pursuant.policy.action import PassedAction
+from pursuant.policy.project import PROJECT_FILE, Project
+from pursuant.policy.shortform import implied_questions, read_action, read_question
+from pursuant.sources.cites import Library
+from pursuant.sources.formats import read_document
+
+KEYS = ("version", "sources", "register", "avouch", "questions", "let", "actions", "pass")
+
+
+def locate(path: Path) -> tuple[Folder, str]:
+    """The folder of a project, and the name of the file that it is opened by."""
+    path = path.absolute()
+    if path.is_file():
+        return Folder(path.parent), path.name
+    if (path / PROJECT_FILE).exists():
+        return Folder(path), PROJECT_FILE
+    message = f"there is no {PROJECT_FILE} in {path}" if path.is_dir() else f"there is no {path}"
+    help = "name a project with -p, or start one with `pursuant init`"
+    raise PolicyError(Problem("no-project", message, help=help))
+
+
+def read_project(folder: Folder, file: str) -> Project:
+    project = Project(folder, file)
+    try:
+        data = load_yaml(folder.text(file), file)
+        # Avouch: an avouch.config.json or a bare ontology is recognised here.
+        _read_project_file(project, Entry(data, file, Place(file, 1), KEYS))
+    except InputError as error:
+        raise PolicyError(*error.problems) from None
+    return project
+
+
+def _read_project_file(project: Project, entry: Entry) -> None:
+    project.entry = entry
+    if entry.value("version") != 1 or entry.value("version") is True:
+        raise entry.wrong("version", "1")
+    project.library = _read_sources(project.folder, entry.section("sources"))
+    questions, actions = entry.section("questions"), entry.section("actions")
+    _each(questions, lambda id: project.questions.update({id: read_question(questions, id)}))
+    # Avouch: the actions and gaps of `avouch: FILE` join the project here.
+
+    def add_action(name: str) -> None:
+        action = read_action(actions, name, entry.section("let"), project.questions)
+        project.actions[name] = action
+        project.questions.update({q.id: q for q in implied_questions(action, project.questions)})
+
+    _each([name for name in actions if name not in project.actions], add_action)
+    for name, place in entry.texts("pass").items():
+        if name in project.actions:
+            raise bad_input("conflicting-keys", f"{name} has rules, so it cannot also pass", place)
+        project.actions[name] = PassedAction(name)
+    _check_action_names(project)
+
+
+def _each(names: Iterable[str], read: Callable[[str], None]) -> None:
+    """Read them all, so that one run reports a mistake in each."""
+    problems: list[Problem] = []
+    for name in names:
+        try:
+            read(name)
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+
+
+def _read_sources(folder: Folder, sources: Entry) -> Library:
+    files = {name: sources.text(name) for name in sources}
+    return Library(
+        {
+            name: read_document(folder.read(file, sources.place(name)), file)
+            for name, file in files.items()
+        }
+    )
+
+
+def _check_action_names(project: Project) -> None:
+    """A misspelt name would block nothing, or count nothing."""
+    named = [(n, f"question {q.id}", q.place) for q in project.questions.values() for n in q.blocks]
+    for action in project.actions.values():
+        for id, total in action.execution.totals.items():
+            named += [(name, f"total {id}", total.place) for name in total.actions]
+    for name, owner, place in named:
+        if name not in project.actions:
+            message = f'{owner} names "{name}", which is not an action'
+            raise bad_input("unknown-name", message, place, suggest(name, project.actions))

@@ -1,0 +1,101 @@
+"""A loaded policy. It decides; it runs nothing and stores nothing."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pursuant.base.actor import Actor
+from pursuant.base.clock import moment
+from pursuant.base.data import digest
+from pursuant.base.errors import PolicyError, bad_input, shorten, suggest
+from pursuant.base.folder import Folder
+from pursuant.expr.values import Cause, Unknown, adopt
+from pursuant.policy.action import Inputs
+from pursuant.policy.checking import obstacles
+from pursuant.policy.loader import locate, read_project
+from pursuant.policy.project import Project
+from pursuant.policy.readings import Answers
+from pursuant.policy.verdict import Verdict, union
+from pursuant.questions.model import Answer
+
+_NO_CLOCK = Unknown(Cause("fact", "now"))
+
+
+class Policy:
+    """One version of a project's rules, with the answers in force. It never changes."""
+
+    def __init__(self, project: Project, answers: Mapping[str, Answer] | None = None) -> None:
+        """Use `Policy.load`, which checks the quotes."""
+        self._project = project
+        self._answers = Answers(project.questions, project.answers if answers is None else answers)
+        self._blocked: dict[str, list[str]] = {}
+        for question in project.questions.values():
+            for action in question.blocks if question.id not in self._answers.given else ():
+                self._blocked.setdefault(action, []).append(question.id)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str] = ".") -> Policy:
+        """From a project folder, an avouch.config.json or an Avouch file. Raises `PolicyError`."""
+        return load_folder(*locate(Path(path)))
+
+    @cached_property
+    def version(self) -> str:
+        """A digest of the project's files and the answers in force."""
+        given = {id: [a.value, a.date, a.by] for id, a in self._answers.given.items()}
+        return digest([self._project.folder.digest(), self._project.file, given])
+
+    def decide(
+        self,
+        action: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        actor: Actor,
+        facts: Mapping[str, Any] | None = None,
+        now: datetime | str | int | None = None,
+        scope: str | None = None,
+    ) -> Verdict:
+        """`now` is a datetime, RFC 3339 text or epoch milliseconds; without it, time is unknown."""
+        try:
+            when = _NO_CLOCK if now is None else moment(now)
+        except ValueError as error:
+            raise bad_input("bad-call", f"now: {error}") from None
+        if type(arguments) is not dict and isinstance(arguments, Mapping | None):
+            arguments = dict(arguments or {})
+        known = facts if type(facts) is dict else adopt(facts or {}, ("facts",))
+        return self._decide(action, Inputs(arguments, actor, known, when, scope))
+
+    def _decide(self, name: str, call: Inputs) -> Verdict:
+        action = self._project.actions.get(name)
+        if action is None:
+            hint = suggest(str(name), self._project.actions)
+            message = f'The policy has no action "{shorten(str(name), 80)}"'
+            message += f"; {hint}" if hint.endswith("?") else "."
+            return Verdict("refuse", "unknown_action", message=message)
+        verdict = action.decide(call, self._answers)
+        if name in self._blocked and verdict.verdict != "refuse":
+            return self._block(verdict, self._blocked[name])
+        return verdict
+
+    def _block(self, verdict: Verdict, ids: list[str]) -> Verdict:
+        held = verdict if verdict.verdict == "hold" else Verdict("hold")
+        asked = [self._answers.describe(id) for id in ids if id not in held.questions]
+        return replace(
+            held,
+            reason=held.reason if held.result or held.reason == "fact" else "question",
+            cites=union([held.cites, *(self._project.questions[id].cites for id in ids)]),
+            questions=union([held.questions, ids]),
+            message=" ".join([held.message, *asked]).strip(),
+        )
+
+
+def load_folder(folder: Folder, file: str) -> Policy:
+    project = read_project(folder, file)
+    if problems := obstacles(project):
+        raise PolicyError(*problems)
+    return Policy(project)

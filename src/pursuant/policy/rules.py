@@ -1,0 +1,162 @@
+"""Deciding by short-form rules."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from pursuant.base.data import describe
+from pursuant.base.errors import Place
+from pursuant.expr.logic import truth
+from pursuant.expr.values import TooCostly, Unknown, error
+from pursuant.policy.action import Action, Execution, Inputs
+from pursuant.policy.argtypes import ArgType
+from pursuant.policy.readings import Answers, try_readings
+from pursuant.policy.scope import Formula, Program
+from pursuant.policy.verdict import Need, Verdict, union
+from pursuant.sources.cites import Cite
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    kind: str  # refuse, approval or hold
+    when: Formula
+    cites: tuple[Cite, ...]
+    place: Place
+    by: str = ""  # the key that approves
+    question: str = ""  # the question that a hold waits for
+    message: str = ""
+    reads: tuple[str, ...] = ()  # the questions that it rests on
+    numbers: tuple[tuple[Decimal, Place], ...] = ()
+
+    def __str__(self) -> str:
+        said = self.message or " ".join(map(str, self.cites))
+        return f"Rule {self.id}: {said}"
+
+
+class RuleAction(Action):
+    def __init__(
+        self,
+        name: str,
+        execution: Execution,
+        args: ArgType | None,
+        rules: Sequence[Rule],
+        otherwise: str,
+    ) -> None:
+        super().__init__(name, execution, args.fields if args else None)
+        self.args, self.rules, self.otherwise = args, rules, otherwise
+        self.program = Program([rule.when for rule in rules])
+        self.reads = {id for rule in rules for id in rule.when.fields_of("answers")}
+
+    @property
+    def default_question(self) -> str:
+        """What `otherwise: hold` asks."""
+        return f"{self.name}.otherwise"
+
+    def decide(self, call: Inputs, answers: Answers) -> Verdict:
+        if mistake := self._mistake_in(call.arguments):
+            message = f"The arguments do not fit {self.name}: {mistake}."
+            return Verdict("refuse", "arguments", message=message)
+        verdict = self._decide(call, answers, answers.values)
+        if not verdict.questions:
+            return verdict
+        return try_readings(verdict, lambda values: self._decide(call, answers, values), answers)
+
+    def _mistake_in(self, arguments: Any) -> str | None:
+        if self.args:
+            return self.args.mistake({} if arguments is None else arguments)
+        if not isinstance(arguments, dict):
+            return f"they are {describe(arguments)}, not a record"
+        absent = (name for name in self.execution.once or () if arguments.get(name) is None)
+        return next((f"{name} is missing" for name in absent), None)
+
+    def _decide(self, call: Inputs, answers: Answers, values: dict[str, Any]) -> Verdict:
+        try:
+            found = self.program.run(
+                call.arguments, call.facts, call.actor._record, call.now, values
+            )
+        except TooCostly as cause:
+            found = (error(str(cause)),) * len(self.rules)
+        except RecursionError:
+            found = (error("the data is nested too deeply"),) * len(self.rules)
+        # Most calls meet the same few rules in the same way, so their verdicts are kept.
+        key = (self, *found) if not call.approved else None
+        if key and {bool}.issuperset(map(type, found)):
+            if (verdict := answers.verdicts.get(key)) is None:
+                verdict = self._judge(found, call, answers)
+                if len(answers.verdicts) < 10_000:
+                    answers.verdicts[key] = verdict
+            return verdict
+        return self._judge(found, call, answers)
+
+    def _judge(self, found: tuple[Any, ...], call: Inputs, answers: Answers) -> Verdict:
+        """A certain refusal wins; then anything unknown or waiting holds; then `otherwise`."""
+        met = [
+            (rule, kind, applies)
+            for rule, value in zip(self.rules, found, strict=True)
+            if (applies := truth(value)) is not False and (kind := self._force(rule, call, answers))
+        ]
+        if refusing := [
+            rule for rule, kind, applies in met if kind == "refuse" and applies is True
+        ]:
+            ids, message = [rule.id for rule in refusing], " ".join(map(str, refusing))
+            return Verdict("refuse", "rule", None, ids, _cites(refusing, answers), message=message)
+        return _hold(met, answers) if met else self._fall_through(answers)
+
+    def _force(self, rule: Rule, call: Inputs, answers: Answers) -> str | None:
+        """What the rule does now, if it applies: an approval or an answer may have lifted it."""
+        if rule.kind == "approval" and Need(rule.id, rule.by) in call.approved:
+            return None
+        if rule.kind == "hold" and (answer := answers.given.get(rule.question)):
+            # Where no rule gives the answer a meaning, it says whether such calls may run.
+            return "refuse" if answer.value is False and rule.question not in self.reads else None
+        return rule.kind
+
+    def _fall_through(self, answers: Answers) -> Verdict:
+        otherwise, asked = self.otherwise, []
+        if otherwise == "hold":
+            asked = [self.default_question]
+            if (answer := answers.given.get(self.default_question)) is None:
+                message = answers.describe(self.default_question)
+                return Verdict("hold", "question", questions=asked, message=message)
+            otherwise = "allow" if answer.value is True else "refuse"
+        if otherwise == "refuse":
+            message = f"No rule applies, and {self.name} is otherwise refused."
+            return Verdict("refuse", "otherwise", cites=answers.cites(asked), message=message)
+        cites = _cites(self.rules, answers) + answers.cites(asked)
+        return Verdict("allow", cites=cites, message="No rule refuses or holds this call.")
+
+
+def _cites(rules: Sequence[Rule], answers: Answers) -> list[Cite]:
+    return union([*rule.cites, *answers.cites(rule.reads)] for rule in rules)
+
+
+def _hold(met: Sequence[tuple[Rule, str, bool | Unknown]], answers: Answers) -> Verdict:
+    rules = [rule for rule, _, _ in met]
+    certain = [rule for rule, _, applies in met if applies is True]
+    causes = sorted({c for _, _, x in met if isinstance(x, Unknown) for c in x.causes})
+    missing, errors, open_ones = (
+        [cause.text for cause in causes if cause.kind == kind]
+        for kind in ("fact", "error", "question")
+    )
+    questions = union([open_ones, (rule.question for rule in certain if rule.question)])
+    sentences = [
+        *([f"Not on record: {', '.join(missing)}."] if missing else []),
+        *(f"A rule could not be evaluated: {text}." for text in errors),
+        *map(answers.describe, questions),
+        *(f"{rule} It needs approval by {rule.by}." if rule.by else str(rule) for rule in certain),
+    ]
+    return Verdict(
+        "hold",
+        "fact" if missing or errors else "question" if questions else "approval",
+        rules=[rule.id for rule in rules],
+        cites=_cites(rules, answers),
+        questions=questions,
+        missing=missing,
+        errors=errors,
+        approvals=[Need(rule.id, rule.by) for rule in certain if rule.by],
+        message=" ".join(sentences),
+    )

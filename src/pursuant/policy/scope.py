@@ -1,0 +1,131 @@
+"""An action's expressions, with the `let` names that they use."""
+
+from __future__ import annotations
+
+import graphlib
+import keyword
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from pursuant.base.errors import Place, bad_input
+from pursuant.base.shape import Entry
+from pursuant.base.yamlfile import Map, Seq
+from pursuant.expr import tree
+from pursuant.expr.compiler import compile_function
+from pursuant.expr.parser import Expression, parse
+from pursuant.policy.totals import Total
+from pursuant.policy.verdict import union
+
+PARAMETERS = ("args", "facts", "actor", "now", "answers")
+_TOTALS = tree.Read(tree.Name("facts"), tree.Const("totals"))  # recorded like any other fact
+
+
+@dataclass(frozen=True)
+class Formula:
+    """An expression and the lets that it needs, each after those that it needs in turn."""
+
+    expression: Expression
+    lets: dict[str, Expression]
+
+    @property
+    def parts(self) -> list[Expression]:
+        return [self.expression, *self.lets.values()]
+
+    def fields_of(self, name: str) -> list[str]:
+        """The fields of `name` that it reads; "" stands for any that are picked at run time."""
+        return sorted({field for part in self.parts for field in part.reads.get(name, ())})
+
+
+class Program:
+    """Formulas that are evaluated together, sharing their lets."""
+
+    def __init__(self, formulas: Sequence[Formula]) -> None:
+        self.formulas = formulas
+
+    @cached_property
+    def run(self) -> Callable[..., tuple[Any, ...]]:
+        """A function of `PARAMETERS`, compiled on first use."""
+        lets = {name: let.node for each in self.formulas for name, let in each.lets.items()}
+        if any(each.fields_of("totals") for each in self.formulas):
+            lets = {"totals": _TOTALS, **lets}
+        results = [each.expression.node for each in self.formulas]
+        return compile_function(PARAMETERS, results, list(lets.items()))
+
+
+class Scope:
+    """The names that one action's expressions may use."""
+
+    def __init__(
+        self,
+        parameters: Collection[str] | None,
+        questions: Collection[str],
+        totals: dict[str, Total],
+        let_sections: Sequence[Entry] = (),
+    ) -> None:
+        """`let_sections` go from the project's to the action's, whose names win."""
+        self.totals = totals
+        self.names: dict[str, Collection[str] | None] = {
+            **dict.fromkeys(PARAMETERS),
+            "args": parameters,
+            "actor": ("id", "kind", "keys"),
+            "answers": questions,
+            "totals": totals,
+        }
+        self._written = {name: section for section in let_sections for name in section}
+        for name, section in self._written.items():
+            if name in self.names or not name.isidentifier() or keyword.iskeyword(name):
+                message = f'"{name}" cannot be the name of a let'
+                raise bad_input("bad-name", message, section.map.key_place(name))
+        self.names.update(dict.fromkeys(self._written))
+        self._lets: dict[str, Expression] = {}
+        # A project's let is read only where it is used: it may name arguments that others lack.
+        for name in let_sections[-1] if let_sections else ():
+            self._needed_by(self._let(name))
+
+    def read(self, entry: Entry, key: str) -> Formula:
+        return self.parse(_as_text(entry, key), entry.place(key))
+
+    def parse(self, text: str, place: Place) -> Formula:
+        expression = parse(text, self.names, place)
+        return Formula(expression, self._needed_by(expression))
+
+    def _let(self, name: str) -> Expression:
+        if name not in self._lets:
+            section = self._written[name]
+            self._lets[name] = parse(_as_text(section, name), self.names, section.place(name))
+        return self._lets[name]
+
+    def _needed_by(self, expression: Expression) -> dict[str, Expression]:
+        needs: dict[str, list[str]] = {}
+        waiting = [name for name in expression.reads if name in self._written]
+        while waiting:
+            if (name := waiting.pop()) not in needs:
+                needs[name] = [other for other in self._let(name).reads if other in self._written]
+                waiting += needs[name]
+        try:
+            return {
+                name: self._let(name) for name in graphlib.TopologicalSorter(needs).static_order()
+            }
+        except graphlib.CycleError as error:
+            cycle = error.args[1]
+            message = f"let {cycle[0]} depends on itself: {' -> '.join(reversed(cycle))}"
+            raise bad_input("let-cycle", message, self._let(cycle[0]).place) from None
+
+    def numbers_in(self, formula: Formula) -> list[tuple[Decimal, Place]]:
+        """Every number that the formula rests on, and where it is written."""
+        written = [(n, part.place) for part in formula.parts for n in sorted(part.numbers)]
+        read = formula.fields_of("totals")
+        windows = [total for name, total in self.totals.items() if name in read or "" in read]
+        place = formula.expression.place
+        return union([written, ((n, place) for total in windows for n in total.numbers)])
+
+
+def _as_text(entry: Entry, key: str) -> str:
+    """YAML reads `true` and `500` before we do."""
+    value = entry.value(key)
+    if value is None or isinstance(value, Map | Seq):
+        raise entry.wrong(key, "an expression", "quote it: YAML reads a leading [ or { as its own")
+    return str(value)

@@ -1,0 +1,117 @@
+"""Reading the questions and actions of `pursuant.yaml`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from pursuant.base.data import describe
+from pursuant.base.errors import Place, bad_input, suggest
+from pursuant.base.shape import Entry
+from pursuant.policy.action import EXECUTION_KEYS, read_execution
+from pursuant.policy.argtypes import SCALARS, read_type
+from pursuant.policy.rules import Rule, RuleAction
+from pursuant.policy.scope import Scope
+from pursuant.policy.totals import read_totals
+from pursuant.questions.model import DEFAULT_DECIDER, Question, Reading
+from pursuant.sources.cites import read_cites
+
+QUESTION_KEYS = ("ask", "by", "readings", "type", "options", "blocks", "cite")
+ACTION_KEYS = ("args", "let", "rules", "otherwise", *EXECUTION_KEYS)
+_ANSWER_TYPES = ("boolean", "number", "text", "integer")
+_RULE_KINDS = {"refuse": (), "approval": ("by",), "hold": ("question",)}  # and what each needs
+
+
+def read_question(section: Entry, id: str) -> Question:
+    entry = section.entry(id, f"question {id}", QUESTION_KEYS)
+    readings = tuple(_read_reading(value, place, id) for value, place in entry.items("readings"))
+    values = [*((r.value, r.place) for r in readings), *entry.items("options")]
+    kind = entry.choice("type", _ANSWER_TYPES) if "type" in entry else None
+    for value, place in values:
+        kind = kind or next((name for name in _ANSWER_TYPES if SCALARS[name](value)), "text")
+        if not SCALARS[kind](value):
+            message = f"the answer to question {id} is {kind}, and this is {describe(value)}"
+            raise bad_input("wrong-type", message, place)
+    return Question(
+        id,
+        entry.text("ask").strip(),
+        entry.text("by", DEFAULT_DECIDER),
+        readings,
+        kind,
+        options=tuple(value for value, _ in entry.items("options")),
+        blocks=tuple(entry.texts("blocks")),
+        cites=read_cites(entry),
+        place=entry.start,
+    )
+
+
+def _read_reading(value: Any, place: Place, id: str) -> Reading:
+    if not isinstance(value, dict):
+        return Reading(value, (), place)
+    entry = Entry(value, f"a reading of question {id}", place, ("value", "cite"))
+    return Reading(entry.value("value"), read_cites(entry), entry.place("value"))
+
+
+def read_action(section: Entry, name: str, lets: Entry, questions: Collection[str]) -> RuleAction:
+    """`lets` are the project's own, which every action may use."""
+    entry = section.entry(name, f"action {name}", ACTION_KEYS)
+    args = None
+    if "args" in entry:
+        args = read_type(entry.entry("args", f"args of {name}").map, entry.place("args"))
+    parameters = args.fields if args else None
+    totals = read_totals(entry, name, parameters)
+    scope = Scope(parameters, questions, totals, [lets, entry.section("let")])
+    written = entry.section("rules")
+    rules = [_read_rule(written, id, scope, questions) for id in written]
+    otherwise = entry.choice("otherwise", ("allow", "refuse", "hold"), "hold")
+    return RuleAction(name, read_execution(entry, scope), args, rules, otherwise)
+
+
+def _read_rule(section: Entry, id: str, scope: Scope, questions: Collection[str]) -> Rule:
+    entry = section.entry(id, f"rule {id}", (*_RULE_KINDS, "by", "question", "cite", "message"))
+    kinds = [kind for kind in _RULE_KINDS if kind in entry]
+    if len(kinds) != 1:
+        message = f"rule {id} needs exactly one of refuse, approval and hold"
+        raise bad_input("conflicting-keys" if kinds else "missing-key", message, entry.start)
+    [kind] = kinds
+    entry = section.entry(id, f"{kind} rule {id}", (kind, *_RULE_KINDS[kind], "cite", "message"))
+    question = entry.text("question") if kind == "hold" else ""
+    if question and question not in questions:
+        help = suggest(question, questions) or "declare it under questions"
+        message = f'there is no question "{question}"'
+        raise bad_input("unknown-name", message, entry.place("question"), help)
+    when = scope.read(entry, kind)
+    if "" in (reads := when.fields_of("answers")):
+        message = f"rule {id} must name the answer that it reads, as in answers.window"
+        raise bad_input("bad-expression", message, entry.place(kind))
+    return Rule(
+        id,
+        kind,
+        when,
+        read_cites(entry),
+        entry.start,
+        by=entry.text("by") if kind == "approval" else "",
+        question=question,
+        message=entry.text("message", "").strip(),
+        reads=tuple(filter(None, [*reads, question])),
+        numbers=tuple(scope.numbers_in(when)),
+    )
+
+
+def implied_questions(action: RuleAction, questions: dict[str, Question]) -> list[Question]:
+    """The yes-or-no questions that an action's holds stand for.
+
+    An answer that no rule reads can only mean "let these calls run" or "refuse them". Free text
+    such as "never" must not be taken for the first.
+    """
+    implied = [
+        replace(questions[rule.question], type="boolean")
+        for rule in action.rules
+        if rule.question and rule.question not in action.reads and not questions[rule.question].type
+    ]
+    if action.otherwise == "hold":
+        ask = f"May {action.name} run when none of its rules applies?"
+        declared = questions.get(action.default_question, Question(action.default_question, ask))
+        implied.append(replace(declared, type="boolean"))
+    return implied

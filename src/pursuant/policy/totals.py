@@ -1,0 +1,55 @@
+"""`totals`: what a rule may know about earlier operations. The ledger supplies the figures."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+
+from pursuant.base.errors import Place, bad_input, suggest
+from pursuant.base.shape import Entry
+from pursuant.expr.compiler import compile_function
+from pursuant.expr.parser import parse
+from pursuant.expr.values import TooCostly
+
+PER_ACTOR, PER_CASE, PER_CURRENCY = "actor.id", "case", "amount.currency"
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    """Operations of `actions` that agree with this call on `per`, and began `within` before it."""
+
+    actions: tuple[str, ...]
+    per: tuple[str, ...]
+    within: timedelta | None
+    numbers: frozenset[Decimal]  # written in `within`, so they need a quote too
+    place: Place
+
+
+def read_totals(action: Entry, name: str, parameters: Collection[str] | None) -> dict[str, Total]:
+    section = action.section("totals")
+    return {
+        id: _read_total(section.entry(id, f"total {id}", ("per", "within", "of")), name, parameters)
+        for id in section
+    }
+
+
+def _read_total(entry: Entry, action: str, parameters: Collection[str] | None) -> Total:
+    per = entry.texts("per")
+    known = [*(parameters or ()), PER_ACTOR, PER_CASE, PER_CURRENCY]
+    for name, place in per.items():
+        if parameters is not None and name not in known:
+            message = f'{entry.what} is kept per "{name}", which is not an argument'
+            raise bad_input("unknown-name", message, place, suggest(name, known))
+    within, numbers = None, frozenset[Decimal]()
+    if "within" in entry:
+        expression = parse(entry.text("within"), {}, entry.place("within"))
+        try:
+            [within] = compile_function([], [expression.node])()
+        except TooCostly:
+            within = None
+        if not isinstance(within, timedelta) or within <= timedelta(0):
+            raise entry.wrong("within", "a duration such as days(1)")
+        numbers = frozenset(expression.numbers)
+    return Total(tuple(entry.texts("of")) or (action,), tuple(per), within, numbers, entry.start)

@@ -1,0 +1,59 @@
+"""What a policy says about one call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from pursuant.sources.cites import Cite
+
+T = TypeVar("T")
+
+
+class Need(NamedTuple):
+    """An approval that a rule asks for, from someone who holds the key `by`."""
+
+    rule: str
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """`rules` are those that refused or held the call. An `allow` cites every rule it passed."""
+
+    verdict: Literal["allow", "refuse", "hold"]
+    reason: str | None = None
+    result: str | None = None
+    rules: Sequence[str] = field(default_factory=list)
+    cites: Sequence[Cite] = field(default_factory=list)
+    questions: Sequence[str] = field(default_factory=list)
+    missing: Sequence[str] = field(default_factory=list)
+    errors: Sequence[str] = field(default_factory=list)
+    approvals: Sequence[Need] = field(default_factory=list)
+    message: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "result": self.result,
+            "rules": list(self.rules),
+            "cites": [cite.to_dict() for cite in self.cites],
+            "questions": list(self.questions),
+            "missing": list(self.missing),
+            "errors": list(self.errors),
+            "approvals": [need._asdict() for need in self.approvals],
+            "message": self.message,
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Verdict:
+        cites = [Cite(**cite) for cite in data["cites"]]
+        approvals = [Need(**need) for need in data["approvals"]]
+        return cls(**{**data, "cites": cites, "approvals": approvals})
+
+
+def union(groups: Iterable[Iterable[T]]) -> list[T]:
+    """Each item once, in the order first seen."""
+    return list(dict.fromkeys(item for group in groups for item in group))

@@ -1,0 +1,1 @@
+"""What the documents leave open, and the dated answers that close it."""
