@@ -1,7 +1,11 @@
+import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests import postgres as pg
 
 settings.register_profile(
     "seeded",
@@ -20,3 +24,26 @@ def shared():
     if not (folder / "samples").is_dir():
         pytest.skip("the outside test data is not in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not pg.programs():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    server = pg.Postgres()
+    yield server
+    server.stop()
+    shutil.rmtree(server.folder)
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path / 'ledger.db'}"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def ledger_url(request, sqlite_url):
+    """An empty ledger on each database in turn."""
+    if request.param == "sqlite":
+        return sqlite_url
+    return request.getfixturevalue("postgres").new_database()

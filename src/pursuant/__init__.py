@@ -18,27 +18,43 @@ from pursuant.base.errors import (
 from pursuant.base.money import Money
 
 if TYPE_CHECKING:
+    from pursuant.gate.decorator import Stopped, acting
+    from pursuant.gate.gate import Gate
+    from pursuant.gate.tools import Operation, current_operation
+    from pursuant.ledger.receipt import Receipt
     from pursuant.policy.policy import Policy
     from pursuant.policy.verdict import Verdict
 
 __all__ = [
     "Actor",
+    "Gate",
     "InputError",
     "LedgerError",
     "Money",
     "NotFound",
     "NotPermitted",
     "NothingHappened",
+    "Operation",
     "Policy",
     "PolicyError",
     "PursuantError",
+    "Receipt",
+    "Stopped",
     "Verdict",
+    "acting",
+    "current_operation",
 ]
 
 # Imported on first use: checking a policy or a checkpoint should not wait for SQLAlchemy.
 _LATE = {
+    "Gate": "gate.gate",
+    "Operation": "gate.tools",
     "Policy": "policy.policy",
+    "Receipt": "ledger.receipt",
+    "Stopped": "gate.decorator",
     "Verdict": "policy.verdict",
+    "acting": "gate.decorator",
+    "current_operation": "gate.tools",
 }
 
 

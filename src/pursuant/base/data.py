@@ -11,6 +11,7 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
 
@@ -77,6 +78,10 @@ def fields_of(item: Any) -> Mapping[Any, Any] | None:
         return None
     if dataclasses.is_dataclass(item):
         return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+    if isinstance(item, SimpleNamespace):
+        return vars(item)
+    if hasattr(type(item), "keys") and hasattr(type(item), "__getitem__"):  # a database row
+        return dict(item)
     for method in ("model_dump", "to_dict", "_asdict"):  # pydantic, Stripe, named tuples
         if callable(getattr(type(item), method, None)):
             fields = getattr(item, method)()

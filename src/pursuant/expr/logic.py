@@ -14,6 +14,7 @@ from pursuant.expr.values import (
     Unknown,
     adopt,
     error,
+    fetch,
     key_text,
     members,
     spend,
@@ -112,10 +113,7 @@ def contains(item: Any, within: Any, budget: Budget) -> Truth:
         spend(budget, len(within) // 100)
         return item in within
     if isinstance(within, dict | Source) and (key := key_text(item)) is not None:
-        found = within.get(key)
-        if found is None and type(within) is dict:
-            found = within.get(item)
-        return negate(absent(adopt(found, (key,))))
+        return negate(absent(adopt(fetch(within, item), (key,))))
     if type(within) not in (list, frozenset):
         return error(f"cannot look for {describe(item)} in {describe(within)}")
     if type(item) is str:

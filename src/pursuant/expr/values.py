@@ -52,7 +52,7 @@ class Source(ABC):
     """Records that are fetched when an expression asks. Both methods may give an `Unknown`."""
 
     @abstractmethod
-    def get(self, key: str) -> Any:
+    def get(self, key: Any) -> Any:
         """The record, or None if there is no such record."""
 
     @abstractmethod
@@ -142,9 +142,9 @@ class _Lookup(Source):
     def __init__(self, records: Any, name: str) -> None:
         self.records, self.name = records, name
 
-    def get(self, key: str) -> Any:
+    def get(self, key: Any) -> Any:
         try:
-            return self.records.get(key) if isinstance(self.records, Mapping) else self.records(key)
+            return fetch(self.records, key)
         except Exception as failure:
             return error(f"{self.name} could not be read: {failure!r}")
 
@@ -168,15 +168,21 @@ def key_text(key: Any) -> str | None:
     return key.isoformat() if type(key) is date else None
 
 
+def fetch(records: Any, key: Any) -> Any:
+    """One record of a source, a mapping or a function; None if there is none."""
+    key = int(key) if type(key) is Decimal else key
+    if isinstance(records, Mapping):
+        found = records.get(key)
+        return records.get(key_text(key)) if found is None and type(key) is not str else found
+    return records.get(key) if isinstance(records, Source) else records(key)
+
+
 def read(of: Any, key: Any, path: Path) -> Any:
     if isinstance(of, Unknown) or isinstance(key, Unknown):
         return unknown_among((of, key))
     if isinstance(of, dict | Source):
-        if (name := key_text(key)) is not None:
-            found = of.get(name)
-            if found is None and type(of) is dict and type(key) is not str:
-                found = of.get(key)
-            return adopt(found, path)
+        if key_text(key) is not None:
+            return adopt(fetch(of, key), path)
     elif type(of) is list:
         if type(key) is int:
             return adopt(of[key] if -len(of) <= key < len(of) else None, path)

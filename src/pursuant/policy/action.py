@@ -61,6 +61,8 @@ class Execution:
 
 
 class Action(ABC):
+    scoped = False  # whether a call's `scope` means anything to it
+
     def __init__(self, name: str, execution: Execution, parameters: Collection[str] | None) -> None:
         self.name, self.execution = name, execution
         self.parameters = parameters  # the names of its arguments, if they are declared

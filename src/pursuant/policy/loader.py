@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from pursuant.base.errors import InputError, Place, PolicyError, Problem, bad_input, suggest
 from pursuant.base.folder import Folder
 from pursuant.base.shape import Entry
-from pursuant.base.yamlfile import load_yaml
+from pursuant.base.yamlfile import Map, load_yaml
 from pursuant.policy.action import PassedAction
 from pursuant.policy.project import PROJECT_FILE, Project
 from pursuant.policy.shortform import implied_questions, read_action, read_question
 from pursuant.sources.cites import Library
 from pursuant.sources.formats import read_document
 
-KEYS = ("version", "sources", "register", "avouch", "questions", "let", "actions", "pass")
+if TYPE_CHECKING:
+    from pursuant.policy.modelled_loader import ModelledProject
+
+KEYS = ("version", "sources", "register", "avouch", "questions", "let", "actions", "pass", "app")
 
 
 def locate(path: Path) -> tuple[Folder, str]:
@@ -34,11 +38,38 @@ def read_project(folder: Folder, file: str) -> Project:
     project = Project(folder, file)
     try:
         data = load_yaml(folder.text(file), file)
-        # Avouch: an avouch.config.json or a bare ontology is recognised here.
-        _read_project_file(project, Entry(data, file, Place(file, 1), KEYS))
+        if file == PROJECT_FILE or not _read_avouch_file(project, data):
+            _read_project_file(project, Entry(data, file, Place(file, 1), KEYS))
     except InputError as error:
         raise PolicyError(*error.problems) from None
     return project
+
+
+def _read_avouch_file(project: Project, data: Any) -> bool:
+    """Reads an avouch.config.json or a bare ontology; False if the file is neither."""
+    from pursuant.avouch.config import is_config, read_config
+
+    if is_config(project.file, data):
+        named = read_config(project.folder, project.file).ontology
+        modelled = _read_ontology(project, named.file, named.place)
+    elif isinstance(data, dict) and ("formatVersion" in data or "actionTypes" in data):
+        modelled = _read_ontology(project, project.file, None)
+    else:
+        return False
+    _add_ontology(modelled, Entry(Map(), project.file, Place(project.file, 1)))
+    return True
+
+
+def _read_ontology(project: Project, file: str, place: Place | None) -> ModelledProject:
+    from pursuant.policy.modelled_loader import ModelledProject  # most projects have none
+
+    return ModelledProject(project, file, place)
+
+
+def _add_ontology(modelled: ModelledProject, entry: Entry) -> None:
+    modelled.add_questions(entry.section("questions"))
+    actions, lets = entry.section("actions"), entry.section("let")
+    _each(modelled.ontology.declared.actions, lambda n: modelled.add_action(n, actions, lets))
 
 
 def _read_project_file(project: Project, entry: Entry) -> None:
@@ -47,8 +78,13 @@ def _read_project_file(project: Project, entry: Entry) -> None:
         raise entry.wrong("version", "1")
     project.library = _read_sources(project.folder, entry.section("sources"))
     questions, actions = entry.section("questions"), entry.section("actions")
-    _each(questions, lambda id: project.questions.update({id: read_question(questions, id)}))
-    # Avouch: the actions and gaps of `avouch: FILE` join the project here.
+    modelled = None
+    if "avouch" in entry:
+        modelled = _read_ontology(project, entry.text("avouch"), entry.place("avouch"))
+    gaps = modelled.gaps if modelled else ()
+    _each(questions, lambda id: project.questions.update({id: read_question(questions, id, gaps)}))
+    if modelled:
+        _add_ontology(modelled, entry)
 
     def add_action(name: str) -> None:
         action = read_action(actions, name, entry.section("let"), project.questions)

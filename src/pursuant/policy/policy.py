@@ -21,6 +21,7 @@ from pursuant.policy.checking import obstacles
 from pursuant.policy.loader import locate, read_project
 from pursuant.policy.project import Project
 from pursuant.policy.readings import Answers
+from pursuant.policy.totals import Total
 from pursuant.policy.verdict import Verdict, union
 from pursuant.questions.model import Answer
 
@@ -49,6 +50,16 @@ class Policy:
         """A digest of the project's files and the answers in force."""
         given = {id: [a.value, a.date, a.by] for id, a in self._answers.given.items()}
         return digest([self._project.folder.digest(), self._project.file, given])
+
+    @cached_property
+    def _totals_touching(self) -> dict[str, list[Total]]:
+        """For each action, the totals that it reads or counts towards."""
+        touching: dict[str, list[Total]] = {}
+        for action in self._project.actions.values():
+            for total in action.execution.totals.values():
+                for name in {action.name, *total.actions}:
+                    touching.setdefault(name, []).append(total)
+        return touching
 
     def decide(
         self,

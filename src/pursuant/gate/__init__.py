@@ -1,0 +1,1 @@
+"""The path of one call: facts, verdict, intent, tool, outcome, receipt."""

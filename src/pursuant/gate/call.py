@@ -1,0 +1,100 @@
+"""A call as the gate received it, and which operation it is."""
+
+from __future__ import annotations
+
+import copy
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pursuant.base.actor import Actor
+from pursuant.base.data import check_name, describe, digest, plain
+from pursuant.base.errors import InputError, bad_input
+from pursuant.ledger.outcomes import storable
+from pursuant.policy.action import Action, Execution
+
+DEFAULT_CASE = "default"
+_IMMUTABLE = frozenset({str, int, float, bool, type(None)})
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    action: str
+    arguments: dict[str, Any]  # as plain data, for the policy and the ledger
+    keywords: dict[str, Any]  # the same, in the caller's own types, for the tool
+    actor: Actor
+    case: str
+    key: str | None
+    scope: str | None
+    mistake: str | None  # why the arguments cannot be decided on
+
+    @property
+    def names_case(self) -> bool:
+        """Strangers who both name no case do not share one."""
+        return self.case != DEFAULT_CASE
+
+    @classmethod
+    def of(
+        cls,
+        action: str,
+        arguments: Mapping[str, Any] | None,
+        actor: Actor,
+        case: str | None,
+        key: str | None,
+        scope: str | None,
+    ) -> Call:
+        """The arguments are copied: what the tool gets is what was decided on."""
+        if not isinstance(actor, Actor):
+            raise bad_input("bad-actor", f"actor must be an Actor, not {describe(actor)}")
+        names = {"case": case, "key": key, "scope": scope}
+        for what, name in names.items():
+            if name is not None:
+                check_name(name, what)
+        keywords, data, mistake = _copy({} if arguments is None else arguments)
+        case = case or DEFAULT_CASE
+        return cls(check_name(action, "action"), data, keywords, actor, case, key, scope, mistake)
+
+
+def _copy(arguments: Any) -> tuple[dict[str, Any], dict[str, Any], str | None]:
+    if not isinstance(arguments, Mapping):
+        return {}, {}, f"the arguments are {describe(arguments)}, not a record"
+    keywords = dict(arguments)
+    try:
+        if not _IMMUTABLE.issuperset(map(type, keywords.values())):
+            plain(keywords, "arguments")  # its bounds come before the unbounded copy
+            keywords = copy.deepcopy(keywords)
+        return keywords, plain(keywords, "arguments"), None
+    except InputError as error:
+        shown = {str(name): storable(value) for name, value in keywords.items()}
+        return {}, shown, error.problems[0].message
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """`subject` is the same for every call that means the same operation.
+
+    It is also the operation's id, except that each run of a repeatable action has its own.
+    `digest` is of the exact call: the same subject with another digest is a conflict.
+    """
+
+    subject: str
+    operation: str
+    digest: str
+
+
+def identify(call: Call, action: Action | None) -> Identity:
+    """Stored ids and the keys that providers have seen rest on this, so it can never change."""
+    execution = action.execution if action else Execution()
+    scope = call.scope if action and action.scoped else None  # tenants may reuse ids
+    basis: list[Any]
+    if execution.once:
+        basis = ["once", {name: call.arguments.get(name) for name in execution.once}]
+    elif call.key is not None:
+        basis = ["key", call.key]
+    else:  # a rule cannot tell a null from an absent argument, so they are one operation
+        basis = ["case", call.case, {k: v for k, v in call.arguments.items() if v is not None}]
+    subject = "op_" + digest([call.action, scope, *basis])[:32]
+    each_run = execution.repeatable and call.key is None
+    operation = f"{subject}_{secrets.token_hex(6)}" if each_run else subject
+    return Identity(subject, operation, digest([call.action, call.arguments]))

@@ -1,0 +1,108 @@
+"""`@gate.guard`: a function that can only be called through the gate."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from pursuant.base.actor import Actor
+from pursuant.base.errors import PursuantError, bad_input
+from pursuant.gate.call import Call
+from pursuant.gate.runner import Runner
+from pursuant.gate.tools import Tool
+from pursuant.ledger.receipt import Receipt
+
+
+class Stopped(PursuantError):
+    """A guarded function did not finish. Its text tells an agent why, and what to do next."""
+
+    def __init__(self, receipt: Receipt) -> None:
+        super().__init__(receipt)
+        self.receipt = receipt
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    actor: Actor | None = None
+    case: str | None = None
+    key: str | None = None
+    scope: str | None = None
+
+
+_caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
+
+
+@contextmanager
+def acting(
+    actor: Actor, *, case: str | None = None, key: str | None = None, scope: str | None = None
+) -> Iterator[None]:
+    """Who calls the guarded functions in this block. The host says so; arguments never do."""
+    token = _caller.set(Caller(actor, case, key, scope))
+    try:
+        yield
+    finally:
+        _caller.reset(token)
+
+
+class Guarded:
+    def __init__(
+        self,
+        runner: Runner,
+        function: Callable[..., Any],
+        action: str,
+        default: Caller,
+        ignore: Collection[str],
+    ) -> None:
+        self.runner, self.function, self.action, self.default = runner, function, action, default
+        self.tool, self.signature = Tool(function), inspect.signature(function)
+        parameters = self.signature.parameters.values()
+        self.ignored = [p.name for p in parameters if p.name in (*ignore, "self", "cls")]
+        if any(p.kind in (p.VAR_POSITIONAL, p.POSITIONAL_ONLY) for p in parameters):
+            raise bad_input(
+                "bad-tool", f"every argument of {action} needs a name that can be passed"
+            )
+        if not self.ignored:
+            runner.tools.setdefault(action, self.tool)
+
+    def prepare(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Call, Tool]:
+        bound = self.signature.bind(*args, **keywords)
+        host = {name: bound.arguments.pop(name) for name in self.ignored if name in bound.arguments}
+        # The policy must see the defaults that the tool will run with, where it knows of them.
+        action = self.runner.admission.versions.opened._project.actions.get(self.action)
+        declared = action.parameters if action else None
+        arguments: dict[str, Any] = {}
+        for name, parameter in self.signature.parameters.items():
+            if parameter.kind is parameter.VAR_KEYWORD:
+                arguments |= bound.arguments.get(name, {})
+            elif name in bound.arguments:
+                arguments[name] = bound.arguments[name]
+            elif name in self.ignored or parameter.default is None:
+                continue
+            elif declared is None or name in declared:
+                arguments[name] = parameter.default
+        who = _caller.get() or self.default
+        if who.actor is None:
+            help = "call it inside `with pursuant.acting(actor):`, or give guard an actor"
+            raise bad_input("bad-actor", f"{self.action} was called by nobody", help=help)
+        call = Call.of(self.action, arguments, who.actor, who.case, who.key, who.scope)
+        return call, Tool(functools.partial(self.function, **host)) if host else self.tool
+
+    def wrapper(self) -> Callable[..., Any]:
+        def call(*args: Any, **keywords: Any) -> Any:
+            return _value(self.runner.call(*self.prepare(args, keywords)))
+
+        async def acall(*args: Any, **keywords: Any) -> Any:
+            return _value(await self.runner.acall(*self.prepare(args, keywords)))
+
+        return functools.wraps(self.function)(acall if self.tool.is_async else call)
+
+
+def _value(receipt: Receipt) -> Any:
+    if receipt.status != "done":
+        raise Stopped(receipt)
+    return receipt.value

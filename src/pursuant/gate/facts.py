@@ -1,0 +1,98 @@
+"""The facts of one decision: each is fetched once, and kept so that it can be replayed."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Any
+
+from pursuant.base.data import plain
+from pursuant.base.errors import shorten
+from pursuant.expr.values import Cause, Source, Unknown, error, fetch, key_text, spell
+
+Wait = Callable[[Awaitable[Any]], Any]  # how an async source's answer is got
+_WHOLE = None  # in place of a key: all of the source
+
+
+def explain(failure: BaseException) -> str:
+    said = str(failure)
+    return shorten(f"{type(failure).__name__}: {said}" if said else type(failure).__name__, 500)
+
+
+class Facts(Source):
+    """What `facts` is in an expression. With no sources, it knows only what it was given."""
+
+    def __init__(self, sources: Mapping[str, Any], wait: Wait | None = None) -> None:
+        self.sources, self.wait = sources, wait
+        self.reads: dict[str, dict[Any, dict[str, Any]]] = {}  # {value} or {error}, by source, key
+
+    @classmethod
+    def recorded(cls, reads: Iterable[Mapping[str, Any]]) -> Facts:
+        """From a receipt. Whatever it did not read is unknown, not absent."""
+        facts = cls({})
+        for read in reads:
+            known = facts.reads.setdefault(read["source"], {})
+            if found := {name: read[name] for name in ("value", "error") if name in read}:
+                known[read.get("key")] = found
+        return facts
+
+    def to_list(self) -> list[dict[str, Any]]:
+        return [
+            {"source": name, "key": key, **found}
+            for name, known in self.reads.items()
+            for key, found in (known or {_WHOLE: {}}).items()
+        ]
+
+    def freeze(self) -> None:
+        """No more fetching: a ledger lock is about to be taken."""
+        self.sources = {}
+
+    def get(self, key: Any) -> Any:
+        if (source := self.sources.get(key)) is not None:
+            self.reads.setdefault(key, {})
+            if not (isinstance(source, Mapping) or callable(source)):
+                return self.read(key, _WHOLE)
+        if (known := self.reads.get(key)) is None:
+            return Unknown(Cause("fact", spell(("facts", key))))
+        is_value = "value" in known.get(_WHOLE, {}) and type(known[_WHOLE]["value"]) is not dict
+        return self.read(key, _WHOLE) if is_value else _Records(self, key)
+
+    def everything(self) -> Any:
+        return error("facts cannot be listed: name a source, as in facts.charges")
+
+    def read(self, name: str, key: Any) -> Any:
+        known = self.reads[name]
+        if key not in known:
+            if type(everything := known.get(_WHOLE, {}).get("value")) is dict:
+                return everything.get(key_text(key))
+            if name not in self.sources:
+                return Unknown(Cause("fact", self._path(name, key)))
+            known[key] = self.fetch(name, key, self.sources[name])
+        return error(known[key]["error"]) if "error" in known[key] else known[key]["value"]
+
+    def fetch(self, name: str, key: Any, source: Any) -> dict[str, Any]:
+        path = self._path(name, key)
+        if key is _WHOLE and callable(source) and not isinstance(source, Mapping):
+            return {"error": f"{path} gives one record at a time, and cannot be listed"}
+        try:
+            found = source if key is _WHOLE else fetch(source, key)
+            if self.wait and inspect.isawaitable(found):
+                found = self.wait(found)
+            return {"value": plain(found, path, lenient=True)}
+        except Exception as failure:
+            return {"error": f"{path} could not be read ({explain(failure)})"}
+
+    @staticmethod
+    def _path(name: str, key: Any) -> str:
+        return spell(("facts", name) if key is _WHOLE else ("facts", name, key))
+
+
+class _Records(Source):
+    def __init__(self, facts: Facts, name: str) -> None:
+        self.facts, self.name = facts, name
+
+    def get(self, key: Any) -> Any:
+        return self.facts.read(self.name, key)
+
+    def everything(self) -> Any:
+        return self.facts.read(self.name, _WHOLE)

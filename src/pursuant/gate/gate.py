@@ -1,0 +1,274 @@
+"""`Gate`: all that a program needs, in one object. The work is done in the modules beside it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from datetime import datetime, timedelta
+from typing import Any, Self, TypeVar, overload
+
+from pursuant.base.actor import Actor
+from pursuant.base.clock import moment, utc_now
+from pursuant.base.errors import NotPermitted, bad_input
+from pursuant.gate.admission import Admission
+from pursuant.gate.call import Call
+from pursuant.gate.decision import Decision
+from pursuant.gate.decorator import Caller, Guarded
+from pursuant.gate.repeats import Reconciler, reconcile
+from pursuant.gate.runner import Runner
+from pursuant.gate.tools import Operation, wait_here
+from pursuant.gate.versions import Versions
+from pursuant.ledger import approvals, operations, outcomes, receipts
+from pursuant.ledger.database import Ledger
+from pursuant.ledger.outcomes import Outcome, Settlement
+from pursuant.ledger.receipt import Receipt, Status
+from pursuant.policy.policy import Policy
+from pursuant.policy.verdict import Verdict
+
+F = TypeVar("F", bound=Callable[..., Any])
+Arguments = Mapping[str, Any] | None
+
+
+class Gate:
+    """Runs a call only when the policy allows it, and at most once. Share it between threads."""
+
+    def __init__(self, runner: Runner) -> None:
+        """Use `Gate.open`."""
+        self._runner, self._admission = runner, runner.admission
+        self._ledger, self._versions = runner.admission.ledger, runner.admission.versions
+
+    @classmethod
+    def open(
+        cls,
+        project: str | os.PathLike[str] | Policy,
+        ledger: str,
+        *,
+        facts: Mapping[str, Any] | None = None,
+        tools: Mapping[str, Callable[..., Any]] | None = None,
+        reconcile: Mapping[str, Reconciler] | None = None,
+        lease: timedelta = timedelta(minutes=5),
+        clock: Callable[[], datetime] = utc_now,
+    ) -> Self:
+        """Raises `PolicyError` or `LedgerError`.
+
+        `ledger` is `sqlite:///FILE` or `postgresql://...`. Each of `facts` is a mapping or a
+        function of the key. Each of `tools` is called with the arguments as keywords. Each of
+        `reconcile` is given an uncertain `Operation` of that action, and returns its value if it
+        happened, raises `NothingHappened` if it did not, or returns None if it cannot tell.
+        `lease` must be longer than any tool can run.
+        """
+        policy = project if isinstance(project, Policy) else Policy.load(project)
+        store = Ledger(ledger, lambda: moment(clock()))
+        sources = {} if facts is None else facts
+        admission = Admission(store, Versions(store, policy), sources, dict(reconcile or {}), lease)
+        return cls(Runner(admission, tools or {}))
+
+    def close(self) -> None:
+        self._runner.close()
+        self._ledger.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def policy(self) -> Policy:
+        """The version that the next call will be decided by."""
+        return self._versions.current()
+
+    # Calling
+
+    def call(
+        self,
+        action: str,
+        arguments: Arguments = None,
+        *,
+        actor: Actor,
+        case: str | None = None,
+        key: str | None = None,
+        scope: str | None = None,
+    ) -> Receipt:
+        """Decide the call, and run its tool if it is allowed and has not run before.
+
+        If this raises `LedgerError`, the tool has not run.
+        """
+        return self._runner.call(Call.of(action, arguments, actor, case, key, scope))
+
+    async def acall(
+        self,
+        action: str,
+        arguments: Arguments = None,
+        *,
+        actor: Actor,
+        case: str | None = None,
+        key: str | None = None,
+        scope: str | None = None,
+    ) -> Receipt:
+        """`call`, without blocking the event loop. Tools and fact sources may be sync or async."""
+        return await self._runner.acall(Call.of(action, arguments, actor, case, key, scope))
+
+    @overload
+    def guard(self, action: F, /) -> F: ...
+    @overload
+    def guard(
+        self,
+        action: str | None = None,
+        /,
+        *,
+        actor: Actor | None = None,
+        case: str | None = None,
+        ignore: Collection[str] = (),
+    ) -> Callable[[F], F]: ...
+    def guard(
+        self,
+        action: Any = None,
+        /,
+        *,
+        actor: Actor | None = None,
+        case: str | None = None,
+        ignore: Collection[str] = (),
+    ) -> Any:
+        """Decorate a tool, so that it returns its value when done and raises `Stopped` if not.
+
+        The action is the function's name unless one is given. The caller is that of the enclosing
+        `pursuant.acting` block, or else `actor`. Parameters in `ignore` are the host's own (a
+        client, a framework's context): the policy and the ledger never see them.
+        """
+        if callable(action):
+            return self.guard()(action)
+
+        def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+            name = action or function.__name__
+            return Guarded(self._runner, function, name, Caller(actor, case), ignore).wrapper()
+
+        return decorate
+
+    def preview(
+        self,
+        action: str,
+        arguments: Arguments = None,
+        *,
+        actor: Actor,
+        case: str | None = None,
+        key: str | None = None,
+        scope: str | None = None,
+    ) -> Verdict:
+        """The verdict on today's facts and approvals. Nothing is run or stored."""
+        call = Call.of(action, arguments, actor, case, key, scope)
+        decision = Decision(call, self.policy, self._ledger, self._admission.sources, wait_here)
+        verdict, identity = decision.decide(), decision.identity
+        with self._ledger.read() as db:
+            given = approvals.for_call(db, identity.subject, identity.digest)
+            return decision.confirm(db, verdict, given)
+
+    def claim(
+        self,
+        action: str,
+        arguments: Arguments = None,
+        *,
+        actor: Actor,
+        case: str | None = None,
+        key: str | None = None,
+        scope: str | None = None,
+    ) -> Operation | Receipt:
+        """`call`, for a caller with its own tool: given an `Operation`, run it and `report`."""
+        call = Call.of(action, arguments, actor, case, key, scope)
+        return self._admission.admit(call, None, wait_here)
+
+    def report(
+        self, receipt_id: str, outcome: Outcome, *, by: Actor, value: Any = None, note: str = ""
+    ) -> Receipt:
+        """The outcome of a claim, once, from the actor who claimed it."""
+        if outcome not in ("done", "failed", "uncertain"):
+            message = f"an outcome is done, failed or uncertain, not {outcome!r}"
+            raise bad_input("bad-outcome", message)
+        started = self.receipt(receipt_id)
+        if by.id != started.actor.id or not started._context.get("claimed"):
+            raise NotPermitted(f"{by.id} did not claim {receipt_id}")
+        if started.status != "uncertain" and outcome != "done":
+            return started
+        if outcome == "failed" and started.note:
+            raise NotPermitted(f"{receipt_id} was reported as uncertain: it must be settled")
+        note = note or ("its caller could not tell" if outcome == "uncertain" else "")
+        return outcomes.record(self._ledger, started, outcome, value, note)
+
+    # What people decide. Each raises `NotPermitted` for the wrong actor.
+
+    def approve(
+        self,
+        receipt_id: str,
+        *,
+        by: Actor,
+        reason: str = "",
+        expires_in: timedelta = approvals.DEFAULT_LIFETIME,
+    ) -> None:
+        """Approve the exact call that was held. Nothing runs until that call is made again."""
+        approvals.approve(self._ledger, receipt_id, by, reason, expires_in)
+
+    def reject(self, receipt_id: str, *, by: Actor, reason: str = "") -> None:
+        """The exact call that was held is refused from now on."""
+        approvals.reject(self._ledger, receipt_id, by, reason)
+
+    def revoke(self, receipt_id: str, *, by: Actor, reason: str = "") -> None:
+        """Take back an approval or a rejection, so that the call is held again."""
+        approvals.revoke(self._ledger, receipt_id, by, reason)
+
+    def settle(
+        self,
+        id: str,
+        outcome: Settlement,
+        *,
+        by: Actor,
+        value: Any = None,
+        reason: str = "",
+        force: bool = False,
+    ) -> Receipt:
+        """Say how an operation ended, by its id or its receipt's. Needs `operations:settle`.
+
+        After "failed" the same call may run again. After "void" it may also come back with other
+        arguments, under a new idempotency key. `force` allows either of them while the tool may
+        still be running, and "void" of an operation that the target system has undone.
+        """
+        return outcomes.settle(self._ledger, id, outcome, by, value, reason, force=force)
+
+    def reconcile(self) -> list[Receipt]:
+        """Ask each uncertain operation's reconciler, and return the receipts that it settled."""
+        reconcilers = self._admission.reconcilers
+        asked = (
+            reconcile(self._ledger, operation, reconcilers[operation.action], wait_here)
+            for operation in self.uncertain()
+            if operation.action in reconcilers
+        )
+        return [receipt for receipt in asked if receipt.status != "uncertain"]
+
+    # Looking. These check no actor: the host decides who may see what.
+
+    def receipt(self, id: str) -> Receipt:
+        """As it stands now. Raises `NotFound`."""
+        with self._ledger.read() as db:
+            return receipts.get(db, id)
+
+    def receipts(
+        self,
+        *,
+        case: str | None = None,
+        status: Status | None = None,
+        before: str | None = None,
+        limit: int | None = 50,
+    ) -> list[Receipt]:
+        """Newest first. For the next page, give the last id as `before`."""
+        with self._ledger.read() as db:
+            return receipts.latest(db, case=case, status=status, before=before, limit=limit)
+
+    def waiting(self, limit: int | None = None) -> list[Receipt]:
+        """The latest receipt of each call that is held now, the longest wait first."""
+        with self._ledger.read() as db:
+            return receipts.waiting(db, limit)
+
+    def uncertain(self, limit: int | None = None) -> list[Operation]:
+        """Operations with no known outcome, oldest first. Those running now are among them."""
+        with self._ledger.read() as db:
+            unsettled = operations.unsettled(db, limit)
+            return [Operation.of(each, receipts.get(db, each.receipt_id)) for each in unsettled]

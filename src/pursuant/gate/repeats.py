@@ -1,0 +1,68 @@
+"""A call for an operation that has already started. It is never run blind."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pursuant.base.errors import NothingHappened
+from pursuant.gate.call import Call
+from pursuant.gate.facts import Wait, explain
+from pursuant.gate.tools import Operation
+from pursuant.ledger import audit, operations, outcomes, receipts
+from pursuant.ledger.database import Ledger
+from pursuant.ledger.operations import Intent
+from pursuant.ledger.receipt import Receipt
+
+log = logging.getLogger("pursuant")
+Reconciler = Callable[[Operation], Any]
+PATIENCE = 1.5  # seconds that a repeat waits for a first call that may still be running
+
+
+def first_receipt(
+    ledger: Ledger, intent: Intent, call: Call, reconcilers: Mapping[str, Reconciler], wait: Wait
+) -> Receipt | None:
+    """The receipt of the call that started it; None if that one turns out to have done nothing."""
+    intent = _wait_for_outcome(ledger, intent)
+    with ledger.read() as db:
+        first = receipts.get(db, intent.receipt_id)
+    if first.status == "uncertain" and intent.action in reconcilers:
+        first = reconcile(ledger, Operation.of(intent, first), reconcilers[intent.action], wait)
+    if first.status == "failed":
+        return None
+    with ledger.write() as db:
+        details = {"first": first.id, "action": first.action, "told": first.status}
+        audit.append(db, call.case, "repeated", call.actor.id, ledger.clock(), **details)
+    if first.actor.id == call.actor.id or (call.names_case and first.case == call.case):
+        return replace(first, repeat=True)
+    return replace(first, repeat=True, value=None, amount=None, note="", facts=())
+
+
+def _wait_for_outcome(ledger: Ledger, intent: Intent) -> Intent:
+    deadline, pause = time.monotonic() + PATIENCE, 0.002
+    while intent.may_be_running(ledger.clock()) and time.monotonic() < deadline:
+        time.sleep(pause)
+        pause = min(pause * 2, 0.05)
+        with ledger.read() as db:
+            intent = operations.get(db, intent.id) or intent
+    return intent
+
+
+def reconcile(ledger: Ledger, operation: Operation, reconciler: Reconciler, wait: Wait) -> Receipt:
+    """Ask the target system. A value means done, `NothingHappened` failed; all else, not known."""
+    try:
+        value = reconciler(operation)
+        value = wait(value) if inspect.isawaitable(value) else value
+    except NothingHappened as proof:
+        note = str(proof) or "the target system has no trace of it"
+        return outcomes.record(ledger, operation.receipt, "failed", note=note, reconciled=True)
+    except Exception as failure:
+        log.warning("%s could not be reconciled: %s", operation.id, explain(failure))
+        return operation.receipt
+    if value is None or value is False:
+        return operation.receipt
+    return outcomes.record(ledger, operation.receipt, "done", value, reconciled=True)

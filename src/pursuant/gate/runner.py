@@ -1,0 +1,121 @@
+"""One call from end to end: admit it, run its tool, record the outcome."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import logging
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from pursuant.base.errors import LedgerError, bad_input
+from pursuant.gate.admission import Admission
+from pursuant.gate.call import Call
+from pursuant.gate.tools import (
+    Operation,
+    Tool,
+    Unbound,
+    in_event_loop,
+    outcome_of,
+    running,
+    wait_here,
+    wait_on,
+)
+from pursuant.ledger import outcomes
+from pursuant.ledger.outcomes import Outcome
+from pursuant.ledger.receipt import Receipt
+from pursuant.policy.action import PassedAction
+
+log = logging.getLogger("pursuant")
+T = TypeVar("T")
+
+
+class Runner:
+    def __init__(self, admission: Admission, tools: Mapping[str, Callable[..., Any]]) -> None:
+        self.admission = admission
+        self.tools = {name: Tool(function) for name, function in tools.items()}
+        self._threads: dict[tuple[int, str], ThreadPoolExecutor] = {}
+
+    def call(self, call: Call, tool: Tool | None = None) -> Receipt:
+        tool = tool or self.tools.get(call.action) or Unbound(call.action)
+        if tool.is_async and in_event_loop():
+            raise bad_input("bad-tool", f"the tool of {call.action} is async: use gate.acall")
+        admitted = self.admission.admit(call, tool, wait_here)
+        if isinstance(admitted, Receipt):
+            return admitted
+        try:
+            with running(admitted):
+                value = tool.run(call.keywords)
+        except BaseException as failure:
+            receipt = self.finish(admitted, *outcome_of(failure))
+            if isinstance(failure, Exception):
+                return receipt
+            raise
+        return self.finish(admitted, "done", value=value)
+
+    async def acall(self, call: Call, tool: Tool | None = None) -> Receipt:
+        tool = tool or self.tools.get(call.action) or Unbound(call.action)
+        wait = wait_on(asyncio.get_running_loop())
+        admitting = self._submit("admit", lambda: self.admission.admit(call, tool, wait))
+        try:
+            admitted = await asyncio.wrap_future(admitting)
+        except asyncio.CancelledError:
+            admitting.add_done_callback(self._abandon)
+            raise
+        if isinstance(admitted, Receipt):
+            return admitted
+        try:
+            with running(admitted):
+                value = await tool.arun(call.keywords)
+        except Exception as failure:
+            return await self._afinish(admitted, *outcome_of(failure))
+        except BaseException as failure:
+            # A sync tool's thread outlives a cancellation, so its operation stays running.
+            if tool.is_async:
+                await self._afinish(admitted, *outcome_of(failure))
+            raise
+        return await self._afinish(admitted, "done", value=value)
+
+    def finish(
+        self, operation: Operation, outcome: Outcome, note: str = "", value: Any = None
+    ) -> Receipt:
+        started, kept = operation.receipt, value
+        action = self.admission.versions.opened._project.actions.get(started.action)
+        if isinstance(action, PassedAction):  # it changed nothing, and what it read is not ours
+            outcome, kept = "done" if outcome == "done" else "failed", None
+        try:
+            receipt = outcomes.record(self.admission.ledger, started, outcome, kept, note)
+        except LedgerError as error:
+            # The tool has run, so its caller must not see an error that invites another way.
+            log.error("%s ended as %s, which was not recorded: %s", operation.id, outcome, error)
+            note = f"the tool's outcome ({outcome}) could not be recorded: {error}"
+            return replace(started, value=value, note=note)
+        return replace(receipt, value=value) if outcome == "done" else receipt
+
+    async def _afinish(
+        self, operation: Operation, outcome: Outcome, note: str = "", value: Any = None
+    ) -> Receipt:
+        recording = self._submit("finish", lambda: self.finish(operation, outcome, note, value))
+        return await asyncio.shield(asyncio.wrap_future(recording))
+
+    def _abandon(self, admitting: Future[Receipt | Operation]) -> None:
+        """The caller was cancelled while its intent was being committed. The tool never ran."""
+        if admitting.cancelled() or admitting.exception():
+            return
+        if isinstance(admitted := admitting.result(), Operation):
+            self.finish(admitted, "failed", "the caller was cancelled before the tool ran")
+
+    def _submit(self, pool: str, work: Callable[[], T]) -> Future[T]:
+        # Not the loop's own threads, which a fact source may need; and outcomes have theirs, so
+        # that they never queue behind the repeats that are waiting for them.
+        key = (os.getpid(), pool)
+        if key not in self._threads:
+            self._threads.setdefault(key, ThreadPoolExecutor(32, f"pursuant-{pool}"))
+        return self._threads[key].submit(contextvars.copy_context().run, work)
+
+    def close(self) -> None:
+        while self._threads:
+            self._threads.popitem()[1].shutdown(wait=False)

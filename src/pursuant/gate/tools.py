@@ -1,0 +1,148 @@
+"""Running the user's tools and reconcilers, sync or async."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from pursuant.base.actor import Actor
+from pursuant.base.errors import NothingHappened, PursuantError, bad_input
+from pursuant.gate.facts import explain
+from pursuant.ledger.operations import Intent
+from pursuant.ledger.outcomes import Outcome
+from pursuant.ledger.receipt import Receipt
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """One thing that is done at most once, as its tool and its reconciler see it.
+
+    `id` and `idempotency_key` are the same on every attempt: give both to the target system.
+    """
+
+    id: str
+    idempotency_key: str
+    attempt: int
+    receipt: Receipt = field(repr=False)  # of the call that started this attempt
+
+    @classmethod
+    def of(cls, intent: Intent, receipt: Receipt) -> Operation:
+        return cls(intent.id, intent.idempotency_key, intent.attempt, receipt)
+
+    @property
+    def action(self) -> str:
+        return self.receipt.action
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return self.receipt.arguments
+
+    @property
+    def actor(self) -> Actor:
+        return self.receipt.actor
+
+    @property
+    def case(self) -> str:
+        return self.receipt.case
+
+
+_current: ContextVar[Operation] = ContextVar("operation")
+
+
+def current_operation() -> Operation:
+    """The operation that the calling tool is running for."""
+    try:
+        return _current.get()
+    except LookupError:
+        raise PursuantError("there is no operation: this is not a tool run by a gate") from None
+
+
+@contextmanager
+def running(operation: Operation) -> Iterator[None]:
+    token = _current.set(operation)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def outcome_of(failure: BaseException) -> tuple[Outcome, str]:
+    if isinstance(failure, NothingHappened):
+        return "failed", str(failure) or "the tool says that nothing happened"
+    return "uncertain", f"the tool raised {explain(failure)}"
+
+
+class Tool:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise bad_input("bad-tool", f"a tool must be a function, not {function!r:.60}")
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise bad_input("bad-tool", f"{function!r:.60} is a generator: calling it runs nothing")
+        self.function = function
+        self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+        try:
+            self.signature: inspect.Signature | None = inspect.signature(
+                function, follow_wrapped=False
+            )
+        except ValueError:
+            self.signature = None
+
+    def mistake_in(self, keywords: dict[str, Any]) -> str | None:
+        """Found before the intent, a wrong argument is a refusal and not an uncertain payment."""
+        try:
+            if self.signature:
+                self.signature.bind(**keywords)
+        except TypeError as error:
+            return str(error)
+        return None
+
+    def run(self, keywords: dict[str, Any]) -> Any:
+        value = self.function(**keywords)
+        return wait_here(value) if inspect.isawaitable(value) else value
+
+    async def arun(self, keywords: dict[str, Any]) -> Any:
+        if self.is_async:
+            return await self.function(**keywords)
+        value = await asyncio.to_thread(lambda: self.function(**keywords))
+        return await value if inspect.isawaitable(value) else value
+
+
+class Unbound(Tool):
+    """An action with no tool can be refused or held as any other. It cannot be allowed."""
+
+    def __init__(self, action: str) -> None:
+        self.action, self.is_async = action, False
+
+    def mistake_in(self, keywords: dict[str, Any]) -> str | None:
+        help = f'pass tools={{"{self.action}": function}} to Gate.open'
+        raise bad_input("no-tool", f"the gate has no tool for {self.action}", help=help)
+
+
+async def _awaited(awaitable: Awaitable[Any]) -> Any:
+    return await awaitable
+
+
+def in_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def wait_here(awaitable: Awaitable[Any]) -> Any:
+    if in_event_loop():
+        if inspect.iscoroutine(awaitable):
+            awaitable.close()
+        raise PursuantError("this function is async: inside an event loop, use gate.acall")
+    return asyncio.run(_awaited(awaitable))
+
+
+def wait_on(loop: asyncio.AbstractEventLoop) -> Callable[[Awaitable[Any]], Any]:
+    """For a worker thread: the user's clients belong to the caller's loop, so they run there."""
+    return lambda awaitable: asyncio.run_coroutine_threadsafe(_awaited(awaitable), loop).result()

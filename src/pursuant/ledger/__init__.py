@@ -1,0 +1,1 @@
+"""What happened, durably: operations, receipts, approvals and the audit trail."""

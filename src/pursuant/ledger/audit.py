@@ -1,0 +1,109 @@
+"""The audit trail: for each case, a chain in which every entry's hash covers the one before."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, Executable, Row, bindparam, select
+
+from pursuant.base.clock import stamp
+from pursuant.ledger import codec
+from pursuant.ledger.database import insert_for
+from pursuant.ledger.schema import audit, cases, receipts
+
+_INSERT = audit.insert()
+_SET_HEAD = cases.update().where(cases.c.id == bindparam("case"))
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@cache
+def _lengthen(dialect: str) -> Executable:
+    """Locks the case's row, so that two writers cannot both continue from one head."""
+    insert = insert_for(dialect, cases)
+    values = {"length": cases.c.length + 1, "updated_at": insert.excluded.updated_at}
+    statement: Executable = insert.on_conflict_do_update(
+        index_elements=[cases.c.id], set_=values
+    ).returning(cases.c.length, cases.c.head)
+    return statement
+
+
+def append(db: Connection, case: str, event: str, by: str, at: datetime, **details: Any) -> None:
+    """`details` is plain data."""
+    first = {"id": case, "length": 1, "head": "", "updated_at": at}
+    seq, previous = db.execute(_lengthen(db.dialect.name), first).one()
+    entry = codec.encode(
+        {"case": case, "seq": seq, "at": stamp(at), "event": event, "by": by, **details}
+    )
+    head = sha256(previous + entry)
+    db.execute(_INSERT, {"case_id": case, "seq": seq, "entry": entry, "hash": head})
+    db.execute(_SET_HEAD, {"case": case, "head": head})
+
+
+def rows(db: Connection, case: str | None = None) -> Iterator[Row[Any]]:
+    """Entries as stored, case by case, without holding them all in memory."""
+    query = select(audit).order_by(audit.c.case_id, audit.c.seq).execution_options(yield_per=1000)
+    return iter(db.execute(query if case is None else query.where(audit.c.case_id == case)))
+
+
+def entries(db: Connection, case: str) -> list[dict[str, Any]]:
+    return [codec.decode(row.entry) for row in rows(db, case)]
+
+
+@dataclass(frozen=True, slots=True)
+class Break:
+    """A place where the ledger no longer agrees with its audit trail."""
+
+    case: str
+    seq: int
+    cause: str
+
+
+def verify(db: Connection, case: str | None = None) -> tuple[int, list[Break]]:
+    """How many entries were checked, and the first break in each case. Needs a snapshot."""
+    query = select(cases) if case is None else select(cases).where(cases.c.id == case)
+    ends = {row.id: (row.length, row.head) for row in db.execute(query)}
+    reached: dict[str, tuple[int, str]] = {}
+    breaks: dict[str, Break] = {}
+    outcomes: dict[str, tuple[str, int, dict[str, Any]]] = {}
+    count = 0
+    for row in rows(db, case):
+        count += 1
+        if row.case_id not in reached:
+            _check_receipts(db, outcomes, breaks)
+        length, head = reached.get(row.case_id, (0, ""))
+        reached[row.case_id] = (row.seq, row.hash)
+        if row.seq != length + 1:
+            breaks.setdefault(row.case_id, Break(row.case_id, length + 1, "this entry is missing"))
+        elif sha256(head + row.entry) != row.hash:
+            breaks.setdefault(row.case_id, Break(row.case_id, row.seq, "this entry was changed"))
+        elif "status" in (entry := codec.decode(row.entry)) and "receipt" in entry:
+            earlier = outcomes.get(entry["receipt"], ("", 0, {}))[2]
+            outcomes[entry["receipt"]] = (row.case_id, row.seq, earlier | entry)
+    _check_receipts(db, outcomes, breaks)
+    for id in ends.keys() | reached.keys():
+        if ends.get(id) != (end := reached.get(id, (0, ""))):
+            breaks.setdefault(id, Break(id, end[0] + 1, "the trail does not end where it did"))
+    return count, sorted(breaks.values(), key=lambda each: each.case)
+
+
+def _check_receipts(
+    db: Connection, outcomes: dict[str, tuple[str, int, dict[str, Any]]], breaks: dict[str, Break]
+) -> None:
+    """Each receipt must be as the trail last described it. Empties `outcomes`."""
+    while outcomes:
+        id, (case, seq, told) = outcomes.popitem()
+        row = db.execute(select(receipts).where(receipts.c.id == id)).first()
+        if row is None:
+            breaks.setdefault(case, Break(case, seq, f"receipt {id} is missing"))
+            continue
+        stored = (row.case_id, row.status, sha256(row.record), row.outcome and sha256(row.outcome))
+        if stored != (case, told["status"], told.get("record_sha256"), told.get("outcome_sha256")):
+            breaks.setdefault(case, Break(case, seq, f"receipt {id} was changed"))

@@ -1,0 +1,61 @@
+"""Plain data as stored JSON, and back with the same types, so that a replay sees what we saw.
+
+A type that JSON lacks is an object with one `$` key. A user's own `$` keys get a second `$`.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from pursuant.base.money import Money
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "$decimal": Decimal,
+    "$time": datetime.fromisoformat,
+    "$date": date.fromisoformat,
+    "$duration": lambda micros: timedelta(microseconds=micros),
+    "$money": lambda parts: Money(*parts),
+}
+_AS_IS = frozenset({str, int, float, bool, type(None)})
+
+
+def _tagged(value: Any) -> Any:
+    if type(value) in _AS_IS:
+        return value
+    if isinstance(value, dict):
+        return {"$" + k if k[:1] == "$" else k: _tagged(v) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_tagged(item) for item in value]
+    if isinstance(value, Decimal):
+        return {"$decimal": str(value)}
+    if isinstance(value, Money):
+        return {"$money": [str(value.amount), value.currency]}
+    if isinstance(value, date):
+        return {"$time" if isinstance(value, datetime) else "$date": value.isoformat()}
+    if isinstance(value, timedelta):
+        return {"$duration": value // timedelta(microseconds=1)}
+    return value
+
+
+def _untagged(members: dict[str, Any]) -> Any:
+    if not any(key[:1] == "$" for key in members):
+        return members
+    if reader := _READERS.get(tag := next(iter(members))):
+        return reader(members[tag])
+    return {key.removeprefix("$"): value for key, value in members.items()}
+
+
+_ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
+_DECODER = json.JSONDecoder(object_hook=_untagged)
+
+
+def encode(value: Any) -> str:
+    return _ENCODER.encode(_tagged(value))
+
+
+def decode(text: str) -> Any:
+    return _DECODER.decode(text)

@@ -1,0 +1,108 @@
+"""Operations: the intent that is committed before a tool runs, and its state afterwards.
+
+running -> done | failed | uncertain     the tool returned or raised
+running, uncertain -> done | failed      a reconciler or a person settled it
+failed -> running                        the same call came again
+any -> void -> running                   released: it may come back with other arguments
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, bindparam, exists, select
+
+from pursuant.base.data import digest
+from pursuant.ledger import codec
+from pursuant.ledger.database import upsert
+from pursuant.ledger.schema import UNSETTLED, operations, terms
+
+State = Literal["running", "uncertain", "done", "failed", "void"]
+COUNTED = ("running", "uncertain", "done")  # money that has moved, or may have
+
+_INSERT = operations.insert()
+_BY_ID = select(operations).where(operations.c.id == bindparam("id"))
+_SET_STATE = operations.update().where(operations.c.id == bindparam("operation"))
+_RESTARTED = tuple(column.name for column in operations.c if not column.primary_key)
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    """An operation's row."""
+
+    id: str
+    action: str
+    digest: str  # of the action and its arguments
+    state: State
+    attempt: int
+    idempotency_key: str
+    receipt_id: str
+    amount: Any
+    started_at: datetime
+    lease_ends_at: datetime
+
+    def may_be_running(self, now: datetime) -> bool:
+        return self.state == "running" and now < self.lease_ends_at
+
+
+def _from_row(row: Row[Any]) -> Intent:
+    return Intent(**{**row._asdict(), "amount": codec.decode(row.amount)})
+
+
+def get(db: Connection, id: str) -> Intent | None:
+    row = db.execute(_BY_ID, {"id": id}).first()
+    return None if row is None else _from_row(row)
+
+
+def unsettled(db: Connection, limit: int | None = None) -> list[Intent]:
+    query = select(operations).where(UNSETTLED).order_by(operations.c.started_at).limit(limit)
+    return [_from_row(row) for row in db.execute(query)]
+
+
+def term(name: str, value: Any) -> str:
+    return digest([name, value])[:32]
+
+
+def start(db: Connection, intent: Intent, traits: Mapping[str, Any]) -> None:
+    """`traits` are what totals may later be kept per."""
+    row = {name: getattr(intent, name) for name in ("id", *_RESTARTED)}
+    row["amount"] = codec.encode(intent.amount)
+    if intent.attempt == 1:  # a plain insert, so that the key stands behind the lock
+        db.execute(_INSERT, row)
+    else:
+        upsert(db, operations, row, _RESTARTED)
+    where = {"started_at": intent.started_at, "operation_id": intent.id}
+    upsert(db, terms, [{"term": term(name, value), **where} for name, value in traits.items()])
+
+
+def set_state(db: Connection, id: str, state: State, **also: Any) -> None:
+    db.execute(_SET_STATE, {"operation": id, "state": state, **also})
+
+
+def amounts(
+    db: Connection, actions: Collection[str], having: Iterable[str], since: datetime | None
+) -> list[Any]:
+    """The amount of each counted operation that has all the terms; the first leads the search."""
+    first, *others = having
+    this_attempt = (terms.c.operation_id == operations.c.id) & (
+        terms.c.started_at == operations.c.started_at
+    )
+    query = (
+        select(operations.c.amount)
+        .join_from(terms, operations, this_attempt)
+        .where(terms.c.term == first)
+        .where(operations.c.action.in_(actions), operations.c.state.in_(COUNTED))
+    )
+    if since is not None:
+        query = query.where(terms.c.started_at > since)
+    for other in others:
+        also = terms.alias()
+        same = (
+            also.c.operation_id == terms.c.operation_id,
+            also.c.started_at == terms.c.started_at,
+        )
+        query = query.where(exists().where(also.c.term == other, *same))
+    return [codec.decode(amount) for amount in db.execute(query).scalars()]

@@ -1,0 +1,122 @@
+"""Recording how an operation ended: from its tool, from its reconciler, or from a person."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Literal
+
+from pursuant.base.actor import Actor
+from pursuant.base.data import plain
+from pursuant.base.errors import NotFound, NotPermitted, bad_input, shorten
+from pursuant.ledger import approvals, audit, operations, receipts
+from pursuant.ledger.database import Ledger
+from pursuant.ledger.operations import Intent
+from pursuant.ledger.receipt import Receipt
+
+SETTLE_KEY = "operations:settle"
+Outcome = Literal["done", "failed", "uncertain"]
+Settlement = Literal["done", "failed", "void"]
+_OPEN = ("running", "uncertain")
+
+
+def storable(value: Any) -> Any:
+    """A tool has run: nothing about its result may stop that being recorded."""
+    try:
+        return plain(value, "the result", lenient=True)
+    except Exception as error:
+        return f"(not stored: {shorten(str(error))})"
+
+
+def record(
+    ledger: Ledger,
+    started: Receipt,
+    outcome: Outcome,
+    value: Any = None,
+    note: str = "",
+    *,
+    reconciled: bool = False,
+) -> Receipt:
+    """What the tool or the reconciler says of the attempt that `started` began."""
+    ended = replace(started, status=outcome, value=storable(value), note=shorten(note, 1000))
+    event, by = ("reconciled", "reconciler") if reconciled else ("finished", started.actor.id)
+    with ledger.write([started._context["subject"]]) as db:
+        intent, now = operations.get(db, started.operation or ""), ledger.clock()
+        assert intent is not None
+        if intent.receipt_id == started.id and intent.state in _OPEN:
+            # "Not there" proves nothing while the tool may still be about to act.
+            if reconciled and outcome == "failed" and intent.may_be_running(now):
+                return started
+            operations.set_state(db, intent.id, outcome)
+        elif reconciled:
+            return receipts.get(db, started.id)
+        elif outcome == "done" and intent.state != "done":
+            # It was settled as not having happened, and then it did. The tool knows best.
+            operations.set_state(db, intent.id, "done", receipt_id=started.id)
+        else:
+            late = {"receipt": started.id, "outcome": outcome, "note": ended.note}
+            audit.append(db, started.case, "reported_late", by, now, **late)
+            stored = receipts.get(db, started.id)
+            if stored.status == "done" or (stored.status == "failed" and outcome != "done"):
+                return stored
+        receipts.set_outcome(db, ended, event, by, now)
+    return ended
+
+
+def find(ledger: Ledger, id: str) -> tuple[Intent, Receipt]:
+    """An operation and its latest receipt, by the id of the operation or of any of its receipts."""
+    with ledger.read() as db:
+        operation = receipts.get(db, id).operation if id.startswith("rcpt_") else id
+        intent = operations.get(db, operation) if operation and operation.isprintable() else None
+        if intent is None:
+            raise NotFound(f'"{shorten(id, 60)}" started no operation')
+        return intent, receipts.get(db, intent.receipt_id)
+
+
+def settle(
+    ledger: Ledger,
+    id: str,
+    outcome: Settlement,
+    by: Actor,
+    value: Any = None,
+    reason: str = "",
+    *,
+    force: bool = False,
+) -> Receipt:
+    approvals.require_person(by, "settle an operation")
+    if SETTLE_KEY not in by.keys:
+        raise NotPermitted(f"settling needs the key {SETTLE_KEY}, which {by.id} does not hold")
+    if outcome not in ("done", "failed", "void"):
+        raise bad_input("bad-outcome", f"an outcome is done, failed or void, not {outcome!r}")
+    seen, started = find(ledger, id)
+    if id not in (seen.id, started.id):
+        raise NotPermitted(f"{seen.id} has been tried again since: see {started.id}")
+    with ledger.write([started._context["subject"]]) as db:
+        intent, now = operations.get(db, seen.id), ledger.clock()
+        if intent != seen:
+            raise NotPermitted(f"{seen.id} changed just now: look at it again")
+        _check_settlement(seen, outcome, force, running=seen.may_be_running(now))
+        operations.set_state(db, seen.id, outcome)
+        if outcome == "void":
+            approvals.end_all(db, started._context["subject"])
+        ended = replace(
+            started,
+            status="done" if outcome == "done" else "failed",
+            value=storable(value),
+            note=f"{by.id} settled it as {outcome}" + (f": {reason}" if reason else ""),
+        )
+        receipts.set_outcome(db, ended, "settled", by.id, now, outcome=outcome, forced=force)
+    return ended
+
+
+def _check_settlement(intent: Intent, outcome: str, force: bool, *, running: bool) -> None:
+    """Anything that lets the call run again needs to be sure that it has not run."""
+    if intent.state == outcome or (intent.state, outcome) == ("done", "failed"):
+        raise NotPermitted(f"{intent.id} is already {intent.state}")
+    if outcome == "done" or force:
+        return
+    if running:
+        ends = f"{intent.lease_ends_at:%H:%M:%S} UTC"
+        message = f"{intent.id} may be running until {ends}: wait, or force it if its process died"
+        raise NotPermitted(message)
+    if intent.state == "done":
+        raise NotPermitted(f"{intent.id} is done: force this only if the target system undid it")

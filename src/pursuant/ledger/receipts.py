@@ -1,0 +1,157 @@
+"""Storing receipts, and the list of calls that are waiting."""
+
+from __future__ import annotations
+
+import secrets
+import threading
+import time
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, select
+
+from pursuant.base.actor import Actor
+from pursuant.base.errors import NotFound, shorten
+from pursuant.ledger import audit, codec
+from pursuant.ledger.database import upsert
+from pursuant.ledger.receipt import Receipt, Status
+from pursuant.ledger.schema import holds, receipts
+from pursuant.policy.verdict import Verdict
+
+_INSERT = receipts.insert()
+_BY_ID = select(receipts).where(receipts.c.id == bindparam("id"))
+_SET_OUTCOME = receipts.update().where(receipts.c.id == bindparam("receipt"))
+_END_ALL_HOLDS = holds.delete().where(holds.c.subject == bindparam("subject"))
+_END_HOLD = _END_ALL_HOLDS.where(
+    holds.c.digest == bindparam("digest"), holds.c.actor_id == bindparam("actor_id")
+)
+_last_tick = 0
+_ticking = threading.Lock()
+
+
+def new_id() -> str:
+    """Ids sort in the order they were made, so the newest receipts share pages of the index."""
+    global _last_tick
+    with _ticking:
+        tick = _last_tick = max(time.time_ns() // 1000, _last_tick + 1)
+    return f"rcpt_{tick:014x}{secrets.token_hex(5)}"
+
+
+def add(db: Connection, receipt: Receipt) -> None:
+    """The receipt, its audit entry, and its effect on the waiting list."""
+    record = codec.encode(
+        {
+            "arguments": receipt.arguments,
+            "actor": receipt.actor.to_dict(),
+            "at": receipt.at,
+            "verdict": receipt.verdict.to_dict(),
+            "version": receipt.version,
+            "operation": receipt.operation,
+            "amount": receipt.amount,
+            "facts": receipt.facts,
+            "context": receipt._context,
+        }
+    )
+    row = {"id": receipt.id, "case_id": receipt.case, "action": receipt.action, "record": record}
+    db.execute(_INSERT, {**row, "actor_id": receipt.actor.id, "status": receipt.status})
+    _update_holds(db, receipt)
+    audit.append(
+        db,
+        receipt.case,
+        "started" if receipt.operation else "decided",
+        receipt.actor.id,
+        receipt.at,
+        receipt=receipt.id,
+        action=receipt.action,
+        status=receipt.status,
+        record_sha256=audit.sha256(record),
+    )
+
+
+def _update_holds(db: Connection, receipt: Receipt) -> None:
+    call = {name: receipt._context[name] for name in ("subject", "digest")}
+    call["actor_id"] = receipt.actor.id
+    if receipt.status != "held":
+        # One actor's refusal says nothing about another's wait for the same call.
+        db.execute(_END_ALL_HOLDS if receipt.operation else _END_HOLD, call)
+        return
+    latest = {
+        "receipt_id": receipt.id,
+        "reason": "approval" if receipt.verdict.approvals else receipt.reason or "",
+        "questions": codec.encode(receipt.questions),
+        "amount": codec.encode(receipt.amount),
+    }
+    upsert(db, holds, {**call, **latest, "first_receipt_id": receipt.id}, tuple(latest))
+
+
+def set_outcome(
+    db: Connection, receipt: Receipt, event: str, by: str, at: datetime, **details: Any
+) -> None:
+    """Store the `status`, `value` and `note` that `receipt` now has."""
+    outcome = codec.encode({"value": receipt.value, "note": receipt.note})
+    db.execute(_SET_OUTCOME, {"receipt": receipt.id, "status": receipt.status, "outcome": outcome})
+    details |= {"receipt": receipt.id, "status": receipt.status, "note": receipt.note}
+    audit.append(db, receipt.case, event, by, at, **details, outcome_sha256=audit.sha256(outcome))
+
+
+def get(db: Connection, id: str) -> Receipt:
+    row = db.execute(_BY_ID, {"id": id}).first() if id.isprintable() else None
+    if row is None:
+        raise NotFound(f'there is no receipt "{shorten(id, 60)}"')
+    return from_row(row)
+
+
+def from_row(row: Row[Any]) -> Receipt:
+    record = codec.decode(row.record)
+    return Receipt(
+        row.id,
+        row.status,
+        row.action,
+        record["arguments"],
+        Actor.from_dict(record["actor"]),
+        row.case_id,
+        record["at"],
+        Verdict.from_dict(record["verdict"]),
+        record["version"],
+        record["operation"],
+        record["amount"],
+        facts=record["facts"],
+        _context=record["context"],
+        **(codec.decode(row.outcome) if row.outcome else {}),
+    )
+
+
+def latest(
+    db: Connection,
+    *,
+    case: str | None = None,
+    status: Status | None = None,
+    before: str | None = None,
+    limit: int | None = 50,
+) -> list[Receipt]:
+    """Newest first. `before` is the last id of the page before."""
+    query = select(receipts).order_by(receipts.c.id.desc()).limit(limit)
+    if case is not None:
+        query = query.where(receipts.c.case_id == case)
+    if status is not None:
+        query = query.where(receipts.c.status == status)
+    if before is not None:
+        query = query.where(receipts.c.id < before)
+    return [from_row(row) for row in db.execute(query)]
+
+
+def waiting(db: Connection, limit: int | None = None) -> list[Receipt]:
+    """The latest receipt of each call that is held now, the longest wait first."""
+    query = select(receipts).join(holds, holds.c.receipt_id == receipts.c.id)
+    return [from_row(r) for r in db.execute(query.order_by(holds.c.first_receipt_id).limit(limit))]
+
+
+def is_waiting(db: Connection, receipt: Receipt) -> bool:
+    """Whether the wait that `receipt` was part of is still on."""
+    query = select(holds.c.subject).where(
+        holds.c.subject == receipt._context["subject"],
+        holds.c.digest == receipt._context["digest"],
+        holds.c.actor_id == receipt.actor.id,
+        holds.c.first_receipt_id <= receipt.id,
+    )
+    return receipt.status == "held" and db.execute(query).first() is not None

@@ -1,0 +1,163 @@
+"""The ledger's tables as they are today. `migrations/` is how a database gets there."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    DateTime,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+metadata = MetaData()
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Moment(TypeDecorator[datetime]):
+    """SQLite keeps no offset, so only UTC goes in."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+def required(name: str, kind: Any = Text, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+# Each state of the project's files that a gate has opened.
+folders = Table(
+    "pursuant_folders",
+    metadata,
+    required("digest", primary_key=True),
+    required("files"),
+)
+
+# A folder with the answers that were in force. Receipts name one of these.
+versions = Table(
+    "pursuant_versions",
+    metadata,
+    required("digest", primary_key=True),
+    required("folder"),
+    required("file"),
+    required("answers"),
+    required("opened_at", Moment),
+)
+
+# The end of each case's audit chain, so that a chain that was cut short is noticed.
+cases = Table(
+    "pursuant_cases",
+    metadata,
+    required("id", primary_key=True),
+    required("length", Integer),
+    required("head"),
+    required("updated_at", Moment),
+    sqlite_with_rowid=False,
+)
+
+audit = Table(
+    "pursuant_audit",
+    metadata,
+    required("number", Serial, primary_key=True),
+    required("case_id"),
+    required("seq", Integer),
+    required("entry"),
+    required("hash"),
+    Index("pursuant_audit_by_case", "case_id", "seq", unique=True),
+)
+
+# `record` is what was asked and decided, and never changes. `status` and `outcome` follow the tool.
+receipts = Table(
+    "pursuant_receipts",
+    metadata,
+    required("id", primary_key=True),
+    required("case_id"),
+    required("action"),
+    required("actor_id"),
+    required("status"),
+    required("record"),
+    Column("outcome", Text),
+    Index("pursuant_receipts_by_case", "case_id", "id"),
+)
+
+UNSETTLED = text("state IN ('running', 'uncertain')")
+
+# `state` is running, uncertain, done, failed or void. The rest describes the latest attempt.
+operations = Table(
+    "pursuant_operations",
+    metadata,
+    required("id", primary_key=True),
+    required("action"),
+    required("digest"),
+    required("state"),
+    required("attempt", Integer),
+    required("idempotency_key"),
+    required("receipt_id"),
+    Column("amount", Text),
+    required("started_at", Moment),
+    required("lease_ends_at", Moment),
+    Index(
+        "pursuant_operations_unsettled",
+        "started_at",
+        sqlite_where=UNSETTLED,
+        postgresql_where=UNSETTLED,
+    ),
+    sqlite_with_rowid=False,
+)
+
+# Every operation under its action, actor, case and each argument. It is written whether or not a
+# rule asks for totals, so that a limit added tomorrow counts what was paid today.
+terms = Table(
+    "pursuant_terms",
+    metadata,
+    required("term", primary_key=True),
+    required("started_at", Moment, primary_key=True),
+    required("operation_id", primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# The calls that are waiting now: one row however often an actor repeats one.
+holds = Table(
+    "pursuant_holds",
+    metadata,
+    required("subject", primary_key=True),
+    required("digest", primary_key=True),
+    required("actor_id", primary_key=True),
+    required("first_receipt_id"),
+    required("receipt_id"),
+    required("reason"),
+    required("questions"),
+    Column("amount", Text),
+    sqlite_with_rowid=False,
+)
+
+# The latest word on one rule's approval of one exact call: approved, rejected, revoked or expired.
+approvals = Table(
+    "pursuant_approvals",
+    metadata,
+    required("subject", primary_key=True),
+    required("digest", primary_key=True),
+    required("rule", primary_key=True),
+    required("key", primary_key=True),
+    required("state"),
+    required("receipt_id"),
+    required("actor_id"),
+    required("reason"),
+    Column("expires_at", Moment),
+    Column("used_by", Text),
+    sqlite_with_rowid=False,
+)
