@@ -31,10 +31,19 @@ class Report:
 
 def obstacles(project: Project) -> list[Problem]:
     """The violations with which a policy must not run."""
-    return [problem for problem in check_support(project) if problem.severity == "error"]
+    problems = [problem for problem in check_support(project) if problem.severity == "error"]
+    if project.ontology is not None:
+        from pursuant.policy.modelled_support import check_supplied, ontology_obstacles
+
+        problems += [*ontology_obstacles(project), *check_supplied(project)]
+    return problems
 
 
 def check(project: Project) -> Report:
     report = Report()
     report.add(check_support(project))
+    if project.ontology is not None:
+        from pursuant.policy.modelled_support import check_supplied
+
+        report.add(check_supplied(project))
     return report

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from pursuant.base.folder import Folder
 from pursuant.base.shape import Entry
@@ -22,3 +23,5 @@ class Project:
     actions: dict[str, Action] = field(default_factory=dict)
     questions: dict[str, Question] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)  # those in force in the register
+    ontology: Any = None  # an Avouch file's data, as read: its shape may be wrong
+    ontology_file: str = ""

@@ -42,17 +42,17 @@ class Formula:
 class Program:
     """Formulas that are evaluated together, sharing their lets."""
 
-    def __init__(self, formulas: Sequence[Formula]) -> None:
-        self.formulas = formulas
+    def __init__(self, formulas: Sequence[Formula], more: Sequence[str] = ()) -> None:
+        self.formulas, self.more = formulas, more
 
     @cached_property
     def run(self) -> Callable[..., tuple[Any, ...]]:
-        """A function of `PARAMETERS`, compiled on first use."""
+        """A function of `PARAMETERS` and `more`, compiled on first use."""
         lets = {name: let.node for each in self.formulas for name, let in each.lets.items()}
         if any(each.fields_of("totals") for each in self.formulas):
             lets = {"totals": _TOTALS, **lets}
         results = [each.expression.node for each in self.formulas]
-        return compile_function(PARAMETERS, results, list(lets.items()))
+        return compile_function((*PARAMETERS, *self.more), results, list(lets.items()))
 
 
 class Scope:

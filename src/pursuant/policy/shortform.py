@@ -17,14 +17,18 @@ from pursuant.policy.totals import read_totals
 from pursuant.questions.model import DEFAULT_DECIDER, Question, Reading
 from pursuant.sources.cites import read_cites
 
-QUESTION_KEYS = ("ask", "by", "readings", "type", "options", "blocks", "cite")
+QUESTION_KEYS = ("ask", "by", "readings", "type", "options", "blocks", "cite", "gap")
 ACTION_KEYS = ("args", "let", "rules", "otherwise", *EXECUTION_KEYS)
 _ANSWER_TYPES = ("boolean", "number", "text", "integer")
 _RULE_KINDS = {"refuse": (), "approval": ("by",), "hold": ("question",)}  # and what each needs
 
 
-def read_question(section: Entry, id: str) -> Question:
+def read_question(section: Entry, id: str, gaps: Collection[str] = ()) -> Question:
+    """A question that stands for one of an ontology's `gaps` may leave its wording to that gap."""
     entry = section.entry(id, f"question {id}", QUESTION_KEYS)
+    if "gap" in entry and not gaps:
+        message = f"question {id} names a gap, and the project has no ontology with gaps"
+        raise bad_input("unknown-name", message, entry.place("gap"))
     readings = tuple(_read_reading(value, place, id) for value, place in entry.items("readings"))
     values = [*((r.value, r.place) for r in readings), *entry.items("options")]
     kind = entry.choice("type", _ANSWER_TYPES) if "type" in entry else None
@@ -35,7 +39,7 @@ def read_question(section: Entry, id: str) -> Question:
             raise bad_input("wrong-type", message, place)
     return Question(
         id,
-        entry.text("ask").strip(),
+        entry.text("ask", "" if id in gaps or entry.texts("gap") else None).strip(),
         entry.text("by", DEFAULT_DECIDER),
         readings,
         kind,

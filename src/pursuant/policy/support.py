@@ -32,7 +32,7 @@ def _check_rule(rule: Rule, library: Library) -> Iterator[Problem]:
         yield Problem("cite-missing", f"{owner} quotes no source", rule.place, help)
         return
     yield from _check_cites(rule.cites, owner, library)
-    yield from _check_numbers(rule.numbers, rule.cites, owner)
+    yield from check_numbers(rule.numbers, rule.cites, owner)
 
 
 def _check_question(question: Question, library: Library) -> Iterator[Problem]:
@@ -45,14 +45,14 @@ def _check_question(question: Question, library: Library) -> Iterator[Problem]:
             yield Problem("cite-missing", message, reading.place, severity="warning")
         elif SCALARS["number"](reading.value):
             number = abs(Decimal(reading.value))
-            yield from _check_numbers([(number, reading.place)], reading.cites, owner)
+            yield from check_numbers([(number, reading.place)], reading.cites, owner)
 
 
 def _check_cites(cites: Iterable[Cite], owner: str, library: Library) -> Iterator[Problem]:
     return filter(None, (library.check(cite, owner) for cite in cites))
 
 
-def _check_numbers(
+def check_numbers(
     numbers: Iterable[tuple[Decimal, Place | None]], cites: Iterable[Cite], owner: str
 ) -> Iterator[Problem]:
     stated = {number for cite in cites for number in numbers_in(cite.quote)}

@@ -32,6 +32,7 @@ class Question:
     blocks: tuple[str, ...] = ()  # actions that are held while it is open, whatever the call
     cites: tuple[Cite, ...] = ()
     place: Place | None = field(default=None, compare=False)
+    concerns: tuple[str, ...] = ()  # actions with a gap here: only calls that reach it are held
 
 
 @dataclass(frozen=True, slots=True)

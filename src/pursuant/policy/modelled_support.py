@@ -1,0 +1,54 @@
+"""What stops an ontology from running: a malformed file, or a quote that its documents lack."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pursuant.avouch.claims import claims_of
+from pursuant.avouch.declarations import mappings
+from pursuant.avouch.shape import validate
+from pursuant.avouch.types import texts
+from pursuant.base.errors import Problem
+from pursuant.policy.modelled import ModelledAction
+from pursuant.policy.modelled_gaps import cites_in, condition_of
+from pursuant.policy.project import Project
+from pursuant.policy.support import check_numbers
+
+_ESSENTIAL = ("formatVersion", "actionTypes")
+
+
+def ontology_obstacles(project: Project) -> list[Problem]:
+    data = project.ontology
+    problems = validate(data, project.ontology_file)
+    if project.ontology_file == project.file and all(key in data for key in _ESSENTIAL):
+        # A bare file may be a draft without its cites. What `decide` needs of it, `decide` demands;
+        # but a misspelt key or a wrong type could silently change a rule.
+        return [each for each in problems if each.kind not in ("missing-key", "conflicting-keys")]
+    if problems or project.entry is None:
+        return problems
+    gaps = mappings(data.get("knownSourceGaps"))
+    waived = {key for gap in gaps if gap.get("rule") == "R2" for key in texts(gap.get("keys"))}
+    for claim in claims_of(data):
+        problem = project.library.check(claim.cite, claim.key)
+        if problem and problem.severity == "error" and claim.key not in waived:
+            problems.append(replace(problem, rule="R2", key=claim.key))
+    return problems
+
+
+def check_supplied(project: Project) -> Iterator[Problem]:
+    """A figure that pursuant.yaml supplies is in the ontology's quotes, or else is an answer."""
+    for action in project.actions.values():
+        if not isinstance(action, ModelledAction):
+            continue
+        supplied, raw = action.supplied, action.raw
+        fills = [
+            ("permission", supplied.permission, None),
+            *((id, fill, condition_of(raw, id)) for id, fill in supplied.conditions.items()),
+            *((id, fill, raw["link_effects"][id]) for id, fill in supplied.effects.items()),
+        ]
+        for id, fill, part in fills:
+            owner = f"{id} of {action.name}"
+            for problem in check_numbers(fill.numbers if fill else (), cites_in(part), owner):
+                help = "use the document's figure, or make it the answer to a question"
+                yield replace(problem, rule="quotes", key=f"{action.name}:{id}", help=help)
