@@ -19,6 +19,14 @@ COMMANDS = {
     "init": "init:init",
     "check": "check:check",
     "decide": "decide:decide",
+    "inbox": "receipts:inbox",
+    "receipts": "receipts:receipts",
+    "explain": "receipts:explain",
+    "approve": "approvals:approve",
+    "reject": "approvals:reject",
+    "revoke": "approvals:revoke",
+    "settle": "approvals:settle",
+    "audit": "audit:app",
     "checkpoint": "checkpoint:app",
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -55,6 +56,18 @@ def rows(db: Connection, case: str | None = None) -> Iterator[Row[Any]]:
 
 def entries(db: Connection, case: str) -> list[dict[str, Any]]:
     return [codec.decode(row.entry) for row in rows(db, case)]
+
+
+def export(db: Connection, case: str | None = None) -> Iterator[dict[str, Any]]:
+    """Each entry's fields, its `hash`, and the exact texts that were hashed."""
+    for row in rows(db, case):
+        line = {**json.loads(row.entry), "hash": row.hash, "entry": row.entry}
+        for part in ("record", "outcome"):
+            if expected := line.get(f"{part}_sha256"):
+                stored = db.scalar(select(receipts.c[part]).where(receipts.c.id == line["receipt"]))
+                if stored and sha256(stored) == expected:  # an outcome may have been settled since
+                    line[part] = stored
+        yield line
 
 
 @dataclass(frozen=True, slots=True)

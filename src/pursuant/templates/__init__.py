@@ -1,0 +1,39 @@
+"""The projects that `pursuant init` writes, one folder each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pursuant.base.errors import Place, bad_input, suggest
+
+_HERE = Path(__file__).parent
+_IGNORED = b"*.db\n*.db-*\n*.db.lock\n"  # the folder belongs in git; its databases do not
+
+
+def files_of(template: str) -> dict[str, bytes]:
+    names = [file.parent.name for file in _HERE.glob("*/pursuant.yaml")]
+    if template not in names:
+        message = f'there is no template "{template}"'
+        raise bad_input("unknown-template", message, help=suggest(template, names))
+    files = (path for path in sorted((_HERE / template).rglob("*")) if path.is_file())
+    return {
+        path.relative_to(_HERE / template).as_posix(): path.read_bytes()
+        for path in files
+        if "__pycache__" not in path.parts
+    }
+
+
+def write_project(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Nothing is overwritten: if any of the files exists, none is written."""
+    if taken := [name for name in files if (folder / name).exists()]:
+        help = "name a new folder, as in `pursuant init billing`"
+        raise bad_input("exists", f"{folder} already has {', '.join(taken)}", help=help)
+    ignore = {} if (folder / ".gitignore").exists() else {".gitignore": _IGNORED}
+    try:
+        for name, data in {**ignore, **files}.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
+    except OSError as error:
+        message = f"cannot write the project: {error.strerror}"
+        raise bad_input("unwritable", message, Place(str(error.filename or folder))) from None
