@@ -6,12 +6,22 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pursuant.avouch.coverage import verify_coverage
     from pursuant.avouch.deciding import Ontology
     from pursuant.avouch.projection import project_snapshot
+    from pursuant.avouch.reconciling import reconcile
     from pursuant.avouch.results import CannotDecide, Outcome
     from pursuant.avouch.snapshot import Store
 
-__all__ = ["CannotDecide", "Ontology", "Outcome", "Store", "project_snapshot"]
+__all__ = [
+    "CannotDecide",
+    "Ontology",
+    "Outcome",
+    "Store",
+    "project_snapshot",
+    "reconcile",
+    "verify_coverage",
+]
 
 # Imported on first use, so that the checker and the evaluator do not wait for each other.
 _LATE = {
@@ -20,6 +30,8 @@ _LATE = {
     "Outcome": "results",
     "Store": "snapshot",
     "project_snapshot": "projection",
+    "reconcile": "reconciling",
+    "verify_coverage": "coverage",
 }
 
 

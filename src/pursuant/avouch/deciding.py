@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from pursuant.avouch.binding import bind, check_shape
-from pursuant.avouch.declarations import Declarations, mapping, mappings, parameters_of
+from pursuant.avouch.declarations import Declarations, mapping, mappings, parameters_of, rows_of
 from pursuant.avouch.lowering import Compiled, Lowering, Run
 from pursuant.avouch.permission import permitted, read_permission
 from pursuant.avouch.results import INDETERMINATE, CannotDecide, Outcome
@@ -111,7 +111,7 @@ class Procedure:
             action.get("permission"),
             lambda expr: self._compile(checker.conditional_when(action, expr), "conditional_when"),
         )
-        self.rows = None if action.get("decision") is None else self._table(action["decision"])
+        self.rows = None if action.get("decision") is None else self._table(action)
 
     def decide(
         self, view: View, given: Any, actor: dict[str, Any], now: int | None, fills: Fills
@@ -161,17 +161,15 @@ class Procedure:
         except (SyntaxError, RecursionError):  # Python nests twenty loops at most
             raise CannotDecide(f"{what} is nested too deeply") from None
 
-    def _table(self, raw: Any) -> list[DecisionRow]:
-        table = mapping(raw)
+    def _table(self, action: dict[str, Any]) -> list[DecisionRow]:
+        table = mapping(action["decision"])
         if table.get("hitPolicy", "first") != "first" or not isinstance(table.get("rows"), list):
             raise CannotDecide("a decision has rows, and its hitPolicy is first")
-        rows = [self._row(row, index) for index, row in enumerate(mappings(table["rows"]))]
-        if table.get("otherwise") is not None:
-            last = self._outcome(mapping(table["otherwise"]), "otherwise")
-            rows.append(DecisionRow(None, True, last))
-        return rows
+        return [self._row(row, index) for index, row in rows_of(action).items()]
 
-    def _row(self, raw: dict[str, Any], index: int) -> DecisionRow:
+    def _row(self, raw: dict[str, Any], index: int | str) -> DecisionRow:
+        if index == "otherwise":
+            return DecisionRow(None, True, self._outcome(raw, index))
         when = mapping(raw.get("when"))
         if list(when) not in (["passes"], ["fails"]):
             raise CannotDecide(f"the when of row {index} is one of passes and fails")

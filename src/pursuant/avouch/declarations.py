@@ -16,6 +16,20 @@ def mappings(raw: Any) -> list[dict[str, Any]]:
     return [mapping(each) for each in raw] if isinstance(raw, list) else []
 
 
+def rows_of(action: Any) -> dict[int | str, dict[str, Any]]:
+    """An action's decision rows by their index, and then its "otherwise"."""
+    table = mapping(mapping(action).get("decision"))
+    rows: dict[int | str, dict[str, Any]] = dict(enumerate(mappings(table.get("rows"))))
+    if table.get("otherwise") is not None:
+        rows["otherwise"] = mapping(table["otherwise"])
+    return rows
+
+
+def condition_of(action: dict[str, Any], id: str) -> dict[str, Any]:
+    """The first with this id, which is the one that `decide` evaluates."""
+    return next((raw for raw in mappings(action.get("conditions")) if raw.get("id") == id), {})
+
+
 @dataclass(frozen=True, slots=True)
 class Link:
     """A `pure` link has rows of its own; any other follows the field `via` of its `source`."""

@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
+from pursuant.avouch.coverage import unit_name
 from pursuant.avouch.deciding import Ontology, checked_now
-from pursuant.avouch.declarations import mapping, mappings, parameters_of
+from pursuant.avouch.declarations import condition_of, mapping, parameters_of, rows_of
 from pursuant.avouch.results import INDETERMINATE, CannotDecide, Outcome
 from pursuant.avouch.snapshot import View
 from pursuant.avouch.types import texts
@@ -22,7 +23,6 @@ from pursuant.policy.modelled_gaps import (
     Gap,
     Supplied,
     cites_in,
-    condition_of,
     questions_at,
 )
 from pursuant.policy.readings import Answers, try_readings
@@ -65,12 +65,8 @@ class ModelledAction(Action):
         self.raw = ontology.declared.actions[name]
         super().__init__(name, execution, list(parameters_of(self.raw)))
         self.ontology, self.gaps, self.supplied, self.runs = ontology, gaps, supplied, runs
-        table = mapping(self.raw.get("decision"))
-        self.rows: dict[int | str | None, dict[str, Any]] = {
-            **dict(enumerate(mappings(table.get("rows")))),
-            **({"otherwise": mapping(table["otherwise"])} if "otherwise" in table else {}),
-        }
-        self._by_row: dict[int | str | None, Verdict] = {}
+        self.rows = rows_of(self.raw)
+        self._by_row: dict[int | str, Verdict] = {}
 
     @cached_property
     def allowing(self) -> list[str]:
@@ -139,7 +135,7 @@ class ModelledAction(Action):
 
     def _verdict(self, outcome: Outcome, doubt: Unknown | None, answers: Answers) -> Verdict:
         if outcome.row is not None:
-            return self._domain(outcome, answers)
+            return self._domain(outcome, outcome.row, answers)
         if outcome.result == INDETERMINATE:
             return self._indeterminate(outcome, doubt, answers)
         if outcome.result == "PERMISSION_DENIED":
@@ -153,20 +149,19 @@ class ModelledAction(Action):
         cites = cites_in(mapping(self.raw.get("parameters")).get(str(outcome.param)))
         return Verdict("refuse", outcome.reason, outcome.result, cites=cites, message=message)
 
-    def _domain(self, outcome: Outcome, answers: Answers) -> Verdict:
-        if outcome.row not in self._by_row:
-            self._by_row[outcome.row] = self._row_verdict(outcome)
-        verdict = self._by_row[outcome.row]
+    def _domain(self, outcome: Outcome, index: int | str, answers: Answers) -> Verdict:
+        if index not in self._by_row:
+            self._by_row[index] = self._row_verdict(outcome, index)
+        verdict = self._by_row[index]
         if verdict.verdict != "hold":
             return verdict
-        unit = "otherwise" if outcome.row == "otherwise" else f"rows.{outcome.row}"
-        asked = questions_at(self.gaps, ["next_unspecified"], f"{self.name}:{unit}")
+        asked = questions_at(self.gaps, ["next_unspecified"], unit_name(self.name, index))
         return _asking(verdict, [id for id in asked if id not in answers.given], answers)
 
-    def _row_verdict(self, outcome: Outcome) -> Verdict:
-        verdict, row = _VERDICTS[outcome.result_class], self.rows[outcome.row]
+    def _row_verdict(self, outcome: Outcome, index: int | str) -> Verdict:
+        verdict, row = _VERDICTS[outcome.result_class], self.rows[index]
         own, quoted = _conditions([row]), cites_in(row)
-        tried = list(self.rows.values())[: list(self.rows).index(outcome.row) + 1]
+        tried = list(self.rows.values())[: list(self.rows).index(index) + 1]
         grounds = _conditions(tried) if verdict == "allow" or not own else own
         cites = [quoted, *(cites_in(condition_of(self.raw, id)) for id in grounds)]
         if verdict == "allow":

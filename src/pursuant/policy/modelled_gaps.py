@@ -57,10 +57,6 @@ def cites_in(raw: Any) -> list[Cite]:
     return union([(claim.cite for claim in claims_of(raw))])
 
 
-def condition_of(action: dict[str, Any], id: str | None) -> dict[str, Any]:
-    return next((raw for raw in mappings(action.get("conditions")) if raw.get("id") == id), {})
-
-
 def questions_at(gaps: Iterable[Gap], kinds: Sequence[str], key: str) -> list[str]:
     return union([gap.question.id] for gap in gaps if gap.kind in kinds and key in gap.keys)
 

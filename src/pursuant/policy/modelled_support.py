@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pursuant.avouch.claims import claims_of
-from pursuant.avouch.declarations import mappings
+from pursuant.avouch.declarations import condition_of, mappings
 from pursuant.avouch.shape import validate
 from pursuant.avouch.types import texts
 from pursuant.base.errors import Problem
 from pursuant.policy.modelled import ModelledAction
-from pursuant.policy.modelled_gaps import cites_in, condition_of
+from pursuant.policy.modelled_gaps import cites_in
 from pursuant.policy.project import Project
 from pursuant.policy.support import check_numbers
 
