@@ -8,7 +8,7 @@ import sys
 import tokenize
 import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from pursuant.base import limits
@@ -36,6 +36,7 @@ _OPERATORS: dict[type, str] = {
     ast.BitAnd: "&",
     ast.BitOr: "|",
 }
+BUILT_IN = (*FUNCTIONS, "default")
 _SPELLINGS = {"true": True, "false": False, "null": None}  # as YAML and JSON write them
 
 # The names in scope, each with its fields if they are all known.
@@ -51,20 +52,47 @@ class Expression:
     numbers: set[Decimal] = field(default_factory=set)  # as written, without their signs
 
 
-def parse(text: str, names: Names, place: Place) -> Expression:
+@dataclass(frozen=True)
+class Definition:
+    """A `let` with parameters. It is written out at each call, so it adds no meaning of its own."""
+
+    parameters: tuple[str, ...]
+    text: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """The text being converted: the expression's own, or that of a definition which it calls."""
+
+    source: str
+    place: Place
+    # A loop variable's name in the tree, or a parameter's argument and where that was written.
+    locals: Mapping[str, str | tuple[ast.expr, _Frame]] = field(default_factory=dict)
+    calling: tuple[str, ...] = ()
+
+
+def parse(
+    text: str, names: Names, place: Place, definitions: Mapping[str, Definition] | None = None
+) -> Expression:
     """Raises `InputError` for anything outside the language."""
+    source, syntax = _read(text, place)
+    expression = Expression(" ".join(text.split()), place)
+    parser = _Parser(_Frame(source, place), names, definitions or {}, expression)
+    expression.node = parser.node(syntax)
+    return expression
+
+
+def _read(text: str, place: Place) -> tuple[str, ast.expr]:
     if len(text) > limits.EXPRESSION_LENGTH:
         message = f"this expression is over {limits.EXPRESSION_LENGTH:,} characters"
         raise bad_input("too-large", message, place)
     try:
-        source, syntax = _syntax(text, place)
+        return _syntax(text, place)
     except InputError:
         if plain_typography(text) == text:
             raise
-        source, syntax = _syntax(plain_typography(text), place)
-    expression = Expression(" ".join(text.split()), place)
-    expression.node = _Parser(source, names, expression).node(syntax)
-    return expression
+        return _syntax(plain_typography(text), place)
 
 
 def _syntax(text: str, place: Place) -> tuple[str, ast.expr]:
@@ -88,16 +116,18 @@ def _syntax(text: str, place: Place) -> tuple[str, ast.expr]:
 
 
 class _Parser:
-    def __init__(self, source: str, names: Names, expression: Expression) -> None:
-        self.source, self.names, self.expression = source, names, expression
+    def __init__(
+        self, frame: _Frame, names: Names, defined: Mapping[str, Definition], expression: Expression
+    ) -> None:
+        self.frame, self.names, self.defined, self.expression = frame, names, defined, expression
         self.bound: list[tuple[str, ...]] = []  # the variables of each enclosing loop
-        self.depth = 0
+        self.depth = self.size = 0
 
     def error(self, kind: str, message: str, help: str = "") -> InputError:
-        return bad_input(kind, message, self.expression.place, help)
+        return bad_input(kind, message, self.frame.place, help)
 
     def refuse(self, syntax: ast.AST, help: str = "") -> InputError:
-        written = shorten(ast.get_source_segment(self.source, syntax) or "this", 60)
+        written = shorten(ast.get_source_segment(self.frame.source, syntax) or "this", 60)
         return self.error("unsafe-expression", f"a rule cannot use {written}", help)
 
     def nodes(self, syntax: list[ast.expr]) -> tuple[Node, ...]:
@@ -108,6 +138,10 @@ class _Parser:
         if self.depth > limits.EXPRESSION_DEPTH:
             message = f"this expression is nested over {limits.EXPRESSION_DEPTH} levels"
             raise self.error("too-deep", message, "give its parts names under let")
+        self.size += 1
+        if self.size > limits.EXPRESSION_LENGTH:
+            message = f"written out, this expression has over {limits.EXPRESSION_LENGTH:,} parts"
+            raise bad_input("too-large", message, self.expression.place)
         node = self.convert(syntax)
         self.depth -= 1
         return node
@@ -166,7 +200,7 @@ class _Parser:
             return tree.Const(value)
         if not isinstance(value, int | float):
             raise self.refuse(syntax, "test for a missing value with `is None`" * (value is None))
-        written = ast.get_source_segment(self.source, syntax) or ""
+        written = ast.get_source_segment(self.frame.source, syntax) or ""
         try:
             number = value if isinstance(value, int) else Decimal(written)
         except ArithmeticError:
@@ -176,21 +210,25 @@ class _Parser:
         self.expression.numbers.add(Decimal(number))
         return tree.Const(number)
 
-    def is_local(self, id: str) -> bool:
-        return any(id in names for names in self.bound)
+    def within(self, syntax: ast.expr, frame: _Frame) -> Node:
+        outer, self.frame = self.frame, frame
+        node = self.node(syntax)
+        self.frame = outer
+        return node
 
     def name(self, id: str, syntax: ast.expr) -> Node:
-        if self.is_local(id):
-            return tree.Name(id)
+        if local := self.frame.locals.get(id):
+            return tree.Name(local) if isinstance(local, str) else self.within(*local)
         if id in self.names:
             self.expression.reads.setdefault(id, set()).add("")
             return tree.Name(id)
         if id in _SPELLINGS:
             return self.literal(ast.copy_location(ast.Constant(_SPELLINGS[id]), syntax))
-        raise self.error("unknown-name", f'there is no name "{id}"', suggest(id, self.names))
+        help = f"call it, as in {id}(...)" if id in self.defined else suggest(id, self.names)
+        raise self.error("unknown-name", f'there is no name "{id}"', help)
 
     def field(self, of: ast.expr, name: str) -> Node:
-        if isinstance(of, ast.Name) and of.id in self.names and not self.is_local(of.id):
+        if isinstance(of, ast.Name) and of.id in self.names and of.id not in self.frame.locals:
             fields = self.names[of.id]
             if fields is not None and name not in fields:
                 raise self.error("unknown-name", f'{of.id} has no "{name}"', suggest(name, fields))
@@ -222,8 +260,15 @@ class _Parser:
         return tree.Binary(_OPERATORS[type(op)], self.node(left), self.node(right))
 
     def call(self, name: str, arguments: list[ast.expr]) -> Node:
+        if name in self.defined:
+            return self.expand(name, arguments)
+        if name == "default":
+            if len(arguments) != 2:
+                raise self.error("bad-expression", "default() takes a value and its default")
+            value, fallback = arguments
+            return tree.If(tree.Absent(self.node(value)), self.node(fallback), self.node(value))
         if name not in FUNCTIONS:
-            help = suggest(name, FUNCTIONS)
+            help = suggest(name, [*BUILT_IN, *self.defined])
             raise self.error("unknown-function", f'there is no function "{name}"', help)
         if not accepts(name, len(arguments)):
             raise self.error("bad-expression", f"{name}() does not take {len(arguments)} arguments")
@@ -235,6 +280,22 @@ class _Parser:
                 raise self.error("bad-expression", f'{name}() is given the text "{figure}"', help)
         return tree.Call(name, self.nodes(arguments))
 
+    def expand(self, name: str, arguments: list[ast.expr]) -> Node:
+        definition, calling = self.defined[name], (*self.frame.calling, name)
+        if len(arguments) != len(definition.parameters):
+            raise self.error("bad-expression", f"{name}() does not take {len(arguments)} arguments")
+        if name in self.frame.calling:
+            raise self.error("let-cycle", f"let {name} depends on itself: {' -> '.join(calling)}")
+        source, body = _read(definition.text, definition.place)
+        given = {p: (a, self.frame) for p, a in zip(definition.parameters, arguments, strict=True)}
+        return self.within(body, _Frame(source, definition.place, given, calling))
+
+    def unused(self, name: str) -> str:
+        """A loop variable must not capture a name in a definition, or in its arguments."""
+        while self.defined and (name in self.names or any(name in each for each in self.bound)):
+            name += "'"
+        return name
+
     def loop(self, element: ast.expr, loops: list[ast.comprehension], quantifier: str = "") -> Node:
         loop, *inner = loops
         targets = loop.target.elts if isinstance(loop.target, ast.Tuple) else [loop.target]
@@ -243,11 +304,14 @@ class _Parser:
             raise self.refuse(loop.target, "a loop binds a name, or several with commas")
         if len(self.bound) == limits.EXPRESSION_LOOPS:
             raise self.error("too-deep", f"loops are nested over {limits.EXPRESSION_LOOPS} deep")
-        source = self.node(loop.iter)
+        source, outer = self.node(loop.iter), self.frame
+        self.frame = replace(outer, locals={**outer.locals, **{n: self.unused(n) for n in names}})
+        names = tuple(map(self.unused, names))
         self.bound.append(names)
         where = tree.Logic("and", self.nodes(loop.ifs)) if loop.ifs else None
         body = self.loop(element, inner, quantifier) if inner else self.node(element)
         self.bound.pop()
+        self.frame = outer
         if not quantifier:
             each = tree.Each(names, source, body, where)
             return tree.Call("flatten", (each,)) if inner else each

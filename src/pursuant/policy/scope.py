@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import graphlib
 import keyword
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,15 +12,17 @@ from functools import cached_property
 from typing import Any
 
 from pursuant.base.errors import Place, bad_input
+from pursuant.base.jsontext import dump_json
 from pursuant.base.shape import Entry
 from pursuant.base.yamlfile import Map, Seq
 from pursuant.expr import tree
 from pursuant.expr.compiler import compile_function
-from pursuant.expr.parser import Expression, parse
+from pursuant.expr.parser import BUILT_IN, Definition, Expression, parse
 from pursuant.policy.totals import Total
 from pursuant.policy.verdict import union
 
 PARAMETERS = ("args", "facts", "actor", "now", "answers")
+_SIGNATURE = re.compile(r"(\w+) *\((.+)\)")
 _TOTALS = tree.Read(tree.Name("facts"), tree.Const("totals"))  # recorded like any other fact
 
 
@@ -74,28 +77,50 @@ class Scope:
             "answers": questions,
             "totals": totals,
         }
-        self._written = {name: section for section in let_sections for name in section}
-        for name, section in self._written.items():
-            if name in self.names or not name.isidentifier() or keyword.iskeyword(name):
-                message = f'"{name}" cannot be the name of a let'
-                raise bad_input("bad-name", message, section.map.key_place(name))
+        self._written: dict[str, Entry] = {}
+        self._defined: dict[str, Definition] = {}
+        for section in let_sections:
+            for key in section:
+                self._declare(key, section)
         self.names.update(dict.fromkeys(self._written))
         self._lets: dict[str, Expression] = {}
         # A project's let is read only where it is used: it may name arguments that others lack.
-        for name in let_sections[-1] if let_sections else ():
-            self._needed_by(self._let(name))
+        for key in let_sections[-1] if let_sections else ():
+            if key in self._written:
+                self._needed_by(self._let(key))
+            else:
+                name, *given = _names_in(key)
+                self.parse(f"{name}({'0,' * len(given)})", let_sections[-1].place(key))
+
+    def _declare(self, key: str, section: Entry) -> None:
+        """`key` is a name, or a name with parameters such as `status(leg)`."""
+        name, *parameters = names = _names_in(key)
+        if (
+            any(n in self.names or not n.isidentifier() or keyword.iskeyword(n) for n in names)
+            or len(set(parameters)) < len(parameters)
+            or (parameters and name in BUILT_IN)
+        ):
+            message = f'"{key}" cannot be the name of a let'
+            raise bad_input("bad-name", message, section.map.key_place(key))
+        if parameters:
+            text = _as_text(section, key)
+            self._defined[name] = Definition(tuple(parameters), text, section.place(key))
+        else:
+            self._written[name] = section
 
     def read(self, entry: Entry, key: str) -> Formula:
         return self.parse(_as_text(entry, key), entry.place(key))
 
     def parse(self, text: str, place: Place) -> Formula:
-        expression = parse(text, self.names, place)
+        expression = parse(text, self.names, place, self._defined)
         return Formula(expression, self._needed_by(expression))
 
     def _let(self, name: str) -> Expression:
         if name not in self._lets:
             section = self._written[name]
-            self._lets[name] = parse(_as_text(section, name), self.names, section.place(name))
+            value = section.value(name)
+            text = dump_json(value) if _is_table(value) else _as_text(section, name)
+            self._lets[name] = parse(text, self.names, section.place(name), self._defined)
         return self._lets[name]
 
     def _needed_by(self, expression: Expression) -> dict[str, Expression]:
@@ -121,6 +146,17 @@ class Scope:
         windows = [total for name, total in self.totals.items() if name in read or "" in read]
         place = formula.expression.place
         return union([written, ((n, place) for total in windows for n in total.numbers)])
+
+
+def _names_in(key: str) -> list[str]:
+    found = _SIGNATURE.fullmatch(key)
+    return [found[1], *map(str.strip, found[2].split(","))] if found else [key]
+
+
+def _is_table(value: Any) -> bool:
+    """A mapping of figures. Text is not taken: it could as well be meant as an expression."""
+    cells = value.values() if isinstance(value, Map) else ()
+    return bool(cells) and all(isinstance(x, int | Decimal) or _is_table(x) for x in cells)
 
 
 def _as_text(entry: Entry, key: str) -> str:
