@@ -82,6 +82,7 @@ let:
     silver: {basic_economy: 1, economy: 2, business: 3}
     gold: {basic_economy: 2, economy: 3, business: 3}
   extra_bags: max(0, args.total_baggages - party * free_bags[user.membership][cabin])
+  bags_paid: reservation.nonfree_baggages
 
   source(id): user.payment_methods[id].source
   overdraws(id, amount): source(id) != "credit_card" and amount > user.payment_methods[id].amount
@@ -105,6 +106,7 @@ actions:
       user: facts.users[args.user_id]
       cabin: args.cabin
       party: len(args.passengers)
+      bags_paid: 0
       new_legs: args.flights
       methods(kind): sum(source(p.payment_id) == kind for p in args.payment_methods)
       charged(id): sum(p.amount for p in args.payment_methods if p.payment_id == id)
@@ -142,7 +144,7 @@ actions:
           - {doc: policy#bags, quote: "Gold members get 2 in basic economy, 3 in economy and 3 in business."}
           - &bag_price {doc: policy#bags, quote: "Each bag beyond those costs $50."}
       free_bags_charged: &free_bags_charged
-        refuse: args.nonfree_baggages > extra_bags
+        refuse: args.nonfree_baggages > max(extra_bags, bags_paid)
         message: A bag within the free allowance must not be counted in nonfree_baggages.
         cite: *allowance
 
@@ -238,7 +240,7 @@ actions:
     once: [reservation_id, total_baggages]  # the count only rises, so each count is reached once
     amount: money(fee, "USD")
     let:
-      fee: 50 * max(0, args.nonfree_baggages - reservation.nonfree_baggages)
+      fee: 50 * max(0, args.nonfree_baggages - bags_paid)
     rules:
       bags_removed:
         refuse: args.total_baggages < reservation.total_baggages
