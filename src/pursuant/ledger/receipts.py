@@ -37,9 +37,9 @@ def new_id() -> str:
     return f"rcpt_{tick:014x}{secrets.token_hex(5)}"
 
 
-def add(db: Connection, receipt: Receipt) -> None:
-    """The receipt, its audit entry, and its effect on the waiting list."""
-    record = codec.encode(
+def record_of(receipt: Receipt) -> str:
+    """What was asked and decided, as it is stored."""
+    return codec.encode(
         {
             "arguments": receipt.arguments,
             "actor": receipt.actor.to_dict(),
@@ -52,6 +52,11 @@ def add(db: Connection, receipt: Receipt) -> None:
             "context": receipt._context,
         }
     )
+
+
+def add(db: Connection, receipt: Receipt) -> None:
+    """The receipt, its audit entry, and its effect on the waiting list."""
+    record = record_of(receipt)
     row = {"id": receipt.id, "case_id": receipt.case, "action": receipt.action, "record": record}
     db.execute(_INSERT, {**row, "actor_id": receipt.actor.id, "status": receipt.status})
     _update_holds(db, receipt)

@@ -161,3 +161,14 @@ approvals = Table(
     Column("used_by", Text),
     sqlite_with_rowid=False,
 )
+
+# What the gate would have said of calls made elsewhere. `record` is as in `receipts`. They are kept
+# apart so that nothing which reads receipts can approve, count or wait for one.
+shadows = Table(
+    "pursuant_shadows",
+    metadata,
+    required("id", primary_key=True),
+    required("case_id"),
+    required("action"),
+    required("record"),
+)
