@@ -10,6 +10,44 @@ from pursuant.base.yamlfile import Map, Seq
 Path = tuple[str | int, ...]
 
 
+class Node:
+    """A value and its path. Reading one never fails: what is absent or malformed reads as empty."""
+
+    __slots__ = ("path", "value")
+
+    def __init__(self, value: Any, path: Path = ()) -> None:
+        self.value, self.path = value, path
+
+    def __getitem__(self, key: str) -> Node:
+        value = self.value.get(key) if isinstance(self.value, dict) else None
+        return Node(value, (*self.path, key))
+
+    def __contains__(self, key: str) -> bool:
+        return isinstance(self.value, dict) and key in self.value
+
+    def __bool__(self) -> bool:
+        return self.value is not None
+
+    @property
+    def key(self) -> str:
+        return dotted(self.path)
+
+    @property
+    def text(self) -> str:
+        return self.value if isinstance(self.value, str) else ""
+
+    def members(self) -> dict[str, Node]:
+        return {key: self[key] for key in self.value} if isinstance(self.value, dict) else {}
+
+    def items(self) -> list[Node]:
+        values = self.value if isinstance(self.value, list) else []
+        return [Node(value, (*self.path, index)) for index, value in enumerate(values)]
+
+    def names(self) -> dict[str, Node]:
+        """The texts in a list."""
+        return {item.value: item for item in self.items() if isinstance(item.value, str)}
+
+
 def dotted(path: Path) -> str:
     """As in a violation's key: `actionTypes.BORROW.decision.rows.0`."""
     return ".".join(map(str, path))

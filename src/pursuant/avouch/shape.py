@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
 from decimal import Decimal
 from functools import cache
 from typing import Any
@@ -31,8 +33,19 @@ from pursuant.base.errors import Problem
 
 
 def validate(data: Any, file: str) -> list[Problem]:
-    """What is wrong with the shape of `data`, in file order. Each problem's rule is `schema`."""
-    return problems_in(data, _validator(), file)
+    """What is wrong with the shape of `data`, in file order. Shape belongs to rule R1."""
+    found = problems_in(data, _validator(), file)
+    return [replace(problem, rule="R1", key=_key(problem.key)) for problem in found]
+
+
+def _key(path: str) -> str:
+    """The specification keys a mistake inside some entries by the entry."""
+    entries = (
+        r"actionTypes\.[^.]+\.(parameters\.[^.]+|decision\.(rows\.\d+|otherwise)\.effects)"
+        r"|objectTypes\.[^.]+\.properties\.[^.]+\.from"
+    )
+    found = re.match(rf"(?:{entries})(?=\.)", path)
+    return found[0] if found else path
 
 
 def _is_number(value: Any) -> bool:

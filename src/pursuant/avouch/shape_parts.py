@@ -163,14 +163,15 @@ def _problem(error: ErrorDetails, data: Any, file: str) -> Problem:
         case _:
             kind, message = "wrong-type", f"{subject} {_demand(error)}"
     place = place_of(data, path, file, is_name)
-    return Problem(kind, message, place, help, rule="schema", key=dotted(path))
+    return Problem(kind, message, place, help, key=dotted(path))
 
 
 def _nearest(name: str, known: tuple[str, ...]) -> str:
     """`suggest`, for keys that are written in camel case."""
     spelt = {key.lower(): key for key in known}
     hint = suggest(name, spelt)
-    return f'did you mean "{spelt[hint.split(chr(34))[1]]}"?' if "?" in hint else suggest("", known)
+    close = re.fullmatch(r'did you mean "(.*)"\?', hint)
+    return f'did you mean "{spelt[close[1]]}"?' if close else suggest("", known)
 
 
 def _demand(error: ErrorDetails) -> str:

@@ -19,6 +19,8 @@ COMMANDS = {
     "init": "init:init",
     "check": "check:check",
     "decide": "decide:decide",
+    "query": "query:query",
+    "diagram": "diagram:diagram",
     "inbox": "receipts:inbox",
     "receipts": "receipts:receipts",
     "explain": "receipts:explain",

@@ -19,9 +19,22 @@ def check(project: Project = HERE, as_json: AsJson = False) -> None:
     else:
         for problem in (*report.violations, *report.warnings):
             say(f"{problem}\n")
+        _say_remainder(report)
         open_ones = [id for id in loaded.questions if id not in loaded.answers]
         found = counted(len(report.violations), "violation") if report.violations else "ok"
         actions = counted(len(loaded.actions), "action")
-        say(f"{found}: {actions}, {counted(len(open_ones), 'open question')}")
+        counts = [actions, counted(len(open_ones), "open question")]
+        counts += [f"{len(report.waived)} waived"] if report.waived else []
+        counts += [f"{len(report.not_checked)} not checked"] if report.not_checked else []
+        say(f"{found}: {', '.join(counts)}")
     if report.violations:
         raise typer.Exit(1)
+
+
+def _say_remainder(report: checking.Report) -> None:
+    """What is neither a pass nor a failure."""
+    waived = [f"{each.rule} {each.kind} {each.key} ({each.place})" for each in report.waived]
+    groups = {"waived": waived, "not checked": map(str, report.not_checked), "info": report.info}
+    for title, lines in groups.items():
+        if body := "".join(f"  {line}\n" for line in lines):
+            say(f"{title}:\n{body}")

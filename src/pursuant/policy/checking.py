@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pursuant.base.errors import Problem
 from pursuant.policy.project import Project
 from pursuant.policy.support import check_support
+
+if TYPE_CHECKING:
+    from pursuant.avouch.checks import NotChecked
 
 
 @dataclass
@@ -16,6 +19,8 @@ class Report:
     violations: list[Problem] = field(default_factory=list)
     waived: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    not_checked: list[NotChecked] = field(default_factory=list)
+    info: list[str] = field(default_factory=list)
 
     def add(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
@@ -26,6 +31,8 @@ class Report:
             "violations": [problem.to_dict() for problem in self.violations],
             "waived": [problem.to_dict() for problem in self.waived],
             "warnings": [problem.to_dict() for problem in self.warnings],
+            "not_checked": [check.to_dict() for check in self.not_checked],
+            "info": self.info,
         }
 
 
@@ -43,7 +50,12 @@ def check(project: Project) -> Report:
     report = Report()
     report.add(check_support(project))
     if project.ontology is not None:
+        from pursuant.policy.modelled_check import check_ontology
         from pursuant.policy.modelled_support import check_supplied
 
-        report.add(check_supplied(project))
+        found = check_ontology(project)
+        report.add([*found.violations, *found.warnings, *check_supplied(project)])
+        report.waived += found.waived
+        report.not_checked += found.not_checked
+        report.info += found.info
     return report

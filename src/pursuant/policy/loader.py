@@ -19,7 +19,18 @@ from pursuant.sources.formats import read_document
 if TYPE_CHECKING:
     from pursuant.policy.modelled_loader import ModelledProject
 
-KEYS = ("version", "sources", "register", "avouch", "questions", "let", "actions", "pass", "app")
+KEYS = (
+    "version",
+    "sources",
+    "register",
+    "avouch",
+    "evidence",
+    "questions",
+    "let",
+    "actions",
+    "pass",
+    "app",
+)
 
 
 def locate(path: Path) -> tuple[Folder, str]:
@@ -27,8 +38,9 @@ def locate(path: Path) -> tuple[Folder, str]:
     path = path.absolute()
     if path.is_file():
         return Folder(path.parent), path.name
-    if (path / PROJECT_FILE).exists():
-        return Folder(path), PROJECT_FILE
+    for name in (PROJECT_FILE, "avouch.config.json"):
+        if (path / name).exists():
+            return Folder(path), name
     message = f"there is no {PROJECT_FILE} in {path}" if path.is_dir() else f"there is no {path}"
     help = "name a project with -p, or start one with `pursuant init`"
     raise PolicyError(Problem("no-project", message, help=help))
@@ -81,6 +93,9 @@ def _read_project_file(project: Project, entry: Entry) -> None:
     modelled = None
     if "avouch" in entry:
         modelled = _read_ontology(project, entry.text("avouch"), entry.place("avouch"))
+    elif "evidence" in entry:
+        message = "evidence is checked against an ontology, and this project names none"
+        raise bad_input("missing-key", message, entry.place("evidence"), "add avouch: FILE")
     gaps = modelled.gaps if modelled else ()
     _each(questions, lambda id: project.questions.update({id: read_question(questions, id, gaps)}))
     if modelled:

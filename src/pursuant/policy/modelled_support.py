@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pursuant.avouch.claims import claims_of
-from pursuant.avouch.declarations import condition_of, mappings
+from pursuant.avouch.declarations import condition_of
 from pursuant.avouch.shape import validate
-from pursuant.avouch.types import texts
 from pursuant.base.errors import Problem
 from pursuant.policy.modelled import ModelledAction
+from pursuant.policy.modelled_check import unsupported_quotes
 from pursuant.policy.modelled_gaps import cites_in
 from pursuant.policy.project import Project
 from pursuant.policy.support import check_numbers
@@ -25,15 +24,7 @@ def ontology_obstacles(project: Project) -> list[Problem]:
         # A bare file may be a draft without its cites. What `decide` needs of it, `decide` demands;
         # but a misspelt key or a wrong type could silently change a rule.
         return [each for each in problems if each.kind not in ("missing-key", "conflicting-keys")]
-    if problems or project.entry is None:
-        return problems
-    gaps = mappings(data.get("knownSourceGaps"))
-    waived = {key for gap in gaps if gap.get("rule") == "R2" for key in texts(gap.get("keys"))}
-    for claim in claims_of(data):
-        problem = project.library.check(claim.cite, claim.key)
-        if problem and problem.severity == "error" and claim.key not in waived:
-            problems.append(replace(problem, rule="R2", key=claim.key))
-    return problems
+    return problems or unsupported_quotes(project)
 
 
 def check_supplied(project: Project) -> Iterator[Problem]:

@@ -1,0 +1,1 @@
+"""Adapters: each reads a project's sources and gives the checker its `SourceFacts`."""
