@@ -21,6 +21,8 @@ COMMANDS = {
     "decide": "decide:decide",
     "query": "query:query",
     "diagram": "diagram:diagram",
+    "reconcile": "reconcile:reconcile",
+    "gate": "reconcile:gate",
     "inbox": "receipts:inbox",
     "receipts": "receipts:receipts",
     "explain": "receipts:explain",
