@@ -16,6 +16,12 @@ EXPRESSION_STEPS = 200_000  # items visited in one evaluation of an action's rul
 AVOUCH_STEPS = 20_000_000  # rows visited by one Avouch condition
 READING_COMBINATIONS = 256
 
+ANSWER_LENGTH = 4_000  # characters in an answer, or in its reason
+QUESTION_LENGTH = 500  # characters in a question that an agent raises
+OPEN_QUESTIONS = 200  # raised by agents, and not yet answered
+OPEN_QUESTIONS_OF_ONE = 20
+ASKINGS = 50  # cases kept for one question that agents raise
+
 CHECKPOINT_BYTES = 16 * 1024 * 1024
 CHECKPOINT_VALUES = 1_000_000
 FORKS = 100  # of one checkpoint, made at once

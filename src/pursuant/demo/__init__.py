@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from pursuant.demo import refunds
+from pursuant.demo import answers, refunds
 from pursuant.demo.stage import Stage, WentWrong
 
 # They share one stage, in this order.
@@ -17,6 +17,7 @@ STORIES = [
     refunds.approved,
     refunds.lost_reply,
     refunds.open_question,
+    answers.answered,
 ]
 
 

@@ -10,20 +10,24 @@ from typing import Any, Self, TypeVar, overload
 from pursuant.base.actor import Actor
 from pursuant.base.clock import moment, utc_now
 from pursuant.base.errors import NotPermitted, bad_input
+from pursuant.gate import answers, questions
 from pursuant.gate.admission import Admission
 from pursuant.gate.call import Call
 from pursuant.gate.decision import Decision
 from pursuant.gate.decorator import Caller, Guarded
+from pursuant.gate.questions import QuestionState
 from pursuant.gate.repeats import Reconciler, reconcile
 from pursuant.gate.runner import Runner
 from pursuant.gate.tools import Operation, wait_here
 from pursuant.gate.versions import Versions
+from pursuant.gate.waiting import Effect
 from pursuant.ledger import approvals, operations, outcomes, receipts
 from pursuant.ledger.database import Ledger
 from pursuant.ledger.outcomes import Outcome, Settlement
 from pursuant.ledger.receipt import Receipt, Status
 from pursuant.policy.policy import Policy
 from pursuant.policy.verdict import Verdict
+from pursuant.questions.model import Answer
 
 F = TypeVar("F", bound=Callable[..., Any])
 Arguments = Mapping[str, Any] | None
@@ -36,6 +40,7 @@ class Gate:
         """Use `Gate.open`."""
         self._runner, self._admission = runner, runner.admission
         self._ledger, self._versions = runner.admission.ledger, runner.admission.versions
+        answers.resume(self._versions)
 
     @classmethod
     def open(
@@ -194,6 +199,13 @@ class Gate:
         note = note or ("its caller could not tell" if outcome == "uncertain" else "")
         return outcomes.record(self._ledger, started, outcome, value, note)
 
+    def ask(self, question: str, *, by: Actor, case: str | None = None) -> QuestionState:
+        """Put a question to a person. By itself it holds no call, and its answer allows none.
+
+        The same words are the same question, which may have its `answer` by now.
+        """
+        return questions.ask(self._versions, question, by, case)
+
     # What people decide. Each raises `NotPermitted` for the wrong actor.
 
     def approve(
@@ -214,6 +226,14 @@ class Gate:
     def revoke(self, receipt_id: str, *, by: Actor, reason: str = "") -> None:
         """Take back an approval or a rejection, so that the call is held again."""
         approvals.revoke(self._ledger, receipt_id, by, reason)
+
+    def answer(self, id: str, value: Any, *, by: Actor, reason: str = "") -> Answer:
+        """Make `value` policy for every process on this ledger, and write it in the register.
+
+        Nothing runs until the calls that waited are made again. Raises `NotFound`, or
+        `InputError` for a value that does not fit the question.
+        """
+        return answers.answer(self._versions, id, value, by, reason)
 
     def settle(
         self,
@@ -266,6 +286,18 @@ class Gate:
         """The latest receipt of each call that is held now, the longest wait first."""
         with self._ledger.read() as db:
             return receipts.waiting(db, limit)
+
+    def questions(self) -> list[QuestionState]:
+        """All of them: the open ones first, by the cases and then the money that wait on each."""
+        return questions.states(self._versions)
+
+    def question(self, id: str) -> QuestionState:
+        """Raises `NotFound`."""
+        return questions.state(self._versions, id)
+
+    def effects(self, id: str, *values: Any) -> list[Effect]:
+        """What each value would do to a question's waiting calls. By default, each reading."""
+        return questions.effects(self._versions, id, values)
 
     def uncertain(self, limit: int | None = None) -> list[Operation]:
         """Operations with no known outcome, oldest first. Those running now are among them."""

@@ -2,15 +2,103 @@
 
 from __future__ import annotations
 
-from pursuant.ledger import versions
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from pursuant.base.errors import InputError, PolicyError
+from pursuant.gate.standing import Standing
+from pursuant.ledger import answers, versions
 from pursuant.ledger.database import Ledger
 from pursuant.policy.policy import Policy
+from pursuant.policy.project import Project
+from pursuant.policy.register import unusable_decisions, with_register
+from pursuant.questions import file
+
+log = logging.getLogger("pursuant")
+
+
+@dataclass(frozen=True)
+class Version:
+    policy: Policy
+    standing: Standing
+    length: int  # of the log of answers
+    signature: object  # of the register, taken before it was read
 
 
 class Versions:
+    """A gate's rules are those that it was opened with. Its answers follow the ledger and the file.
+
+    There is no lock: threads that meet a change each work out the same version, and whichever is
+    kept is compared with the ledger and the file again before it is next used.
+    """
+
     def __init__(self, ledger: Ledger, policy: Policy) -> None:
-        versions.store(ledger, policy)
-        self.opened = policy  # its actions are those of every later version; its answers are not
+        self.ledger, self.opened = ledger, policy
+        project = policy._project
+        root, self.name = project.folder.root, project.decisions.register.file
+        self.path: Path | None = root / self.name if root and self.name else None
+        self._version = Version(policy, Standing(project, {}), -1, object())
+        self._told: set[str] = set()
 
     def current(self) -> Policy:
-        return self.opened
+        """Raises `PolicyError` for as long as the register is malformed."""
+        return self.latest().policy
+
+    def latest(self) -> Version:
+        known = self._version
+        # The ledger first: an answer reaches it before the file, so this file is at least as new.
+        with self.ledger.read() as db:
+            length = answers.length(db)
+        signature = self.path and file.signature(self.path)
+        if length == known.length and signature == known.signature:
+            return known
+        project = self.read_register()
+        if length == known.length and project is known.standing.project:
+            self._version = version = replace(known, signature=signature)
+        else:
+            self._version = version = self._make(project, signature)
+        return version
+
+    def read_register(self) -> Project:
+        """The project with its register as it is on disk now."""
+        if self.path is None:
+            return self.opened._project
+        try:
+            return self.with_register(file.content(self.path, self.name))
+        except InputError as error:
+            raise PolicyError(*error.problems) from None
+
+    def with_register(self, data: bytes | None) -> Project:
+        project = with_register(self._version.standing.project, data)
+        if problems := unusable_decisions(project):
+            raise PolicyError(*problems)
+        return project
+
+    def take_in(self, db: Connection, project: Project) -> Standing:
+        """Log the rows that were written by hand. Needs `answers.LOCK`."""
+        for entry in Standing.of(project, answers.read(db)).unseen(self.ledger.clock()):
+            answers.append(db, entry)
+        return Standing.of(project, answers.read(db))
+
+    def _make(self, project: Project, signature: object) -> Version:
+        with self.ledger.read() as db:
+            standing = Standing.of(project, answers.read(db))
+        if any(standing.unseen(self.ledger.clock())):
+            with self.ledger.write([answers.LOCK]) as db:
+                standing = self.take_in(db, project)
+        given = {id: answer for id in project.questions if (answer := standing.answer(id))}
+        policy = Policy(project, given)
+        versions.store(self.ledger, policy)
+        self._tell(standing)
+        return Version(policy, standing, sum(map(len, standing.log.values())), signature)
+
+    def _tell(self, standing: Standing) -> None:
+        # An answer that is in no register yet is on its way there, or its giver has been told.
+        ids = (id for id in standing.log if (entry := standing.latest(id)) and entry.written)
+        warnings = set(filter(None, map(standing.warning, ids)))
+        for warning in sorted(warnings - self._told):
+            log.warning("%s", warning)
+        self._told = warnings

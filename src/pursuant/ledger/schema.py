@@ -172,3 +172,25 @@ shadows = Table(
     required("action"),
     required("record"),
 )
+
+# Every answer, in the order that the ledger learnt of it. Only `written_at` ever changes.
+answers = Table(
+    "pursuant_answers",
+    metadata,
+    required("number", Integer, primary_key=True, autoincrement=False),
+    required("record"),
+    required("logged_at", Moment),
+    Column("written_at", Moment),
+)
+
+# Questions that agents have raised: one row for each actor and case that raised one.
+asked = Table(
+    "pursuant_asked",
+    metadata,
+    required("number", Serial, primary_key=True),
+    required("question"),
+    required("ask"),
+    required("actor_id"),
+    required("case_id"),
+    required("asked_at", Moment),
+)

@@ -28,7 +28,7 @@ def store(ledger: Ledger, policy: Policy) -> None:
         "digest": policy.version,
         "folder": folder.digest(),
         "file": policy._project.file,
-        "answers": codec.encode([answer_to_dict(a) for a in policy._answers.given.values()]),
+        "answers": codec.encode([a.to_dict() for a in policy._answers.given.values()]),
         "opened_at": ledger.clock(),
     }
     with ledger.write() as db:
@@ -45,11 +45,6 @@ def load(db: Connection, digest: str) -> Policy:
     files = {name: base64.b64decode(data) for name, data in codec.decode(row.files).items()}
     answers = map(answer_from_dict, codec.decode(row.answers))
     return Policy(read_project(Folder(None, files), row.file), {a.question: a for a in answers})
-
-
-def answer_to_dict(answer: Answer) -> dict[str, Any]:
-    fields = {name: getattr(answer, name) for name in ("question", "value", "date", "by", "reason")}
-    return {**fields, "cite": answer.cite and answer.cite.to_dict()}
 
 
 def answer_from_dict(data: dict[str, Any]) -> Answer:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from pursuant.base.errors import Problem
 from pursuant.policy.project import Project
+from pursuant.policy.register import unusable_decisions
+from pursuant.policy.register_checks import check_register
 from pursuant.policy.support import check_support
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ class Report:
 def obstacles(project: Project) -> list[Problem]:
     """The violations with which a policy must not run."""
     problems = [problem for problem in check_support(project) if problem.severity == "error"]
+    problems += unusable_decisions(project)
     if project.ontology is not None:
         from pursuant.policy.modelled_support import check_supplied, ontology_obstacles
 
@@ -48,7 +51,7 @@ def obstacles(project: Project) -> list[Problem]:
 
 def check(project: Project) -> Report:
     report = Report()
-    report.add(check_support(project))
+    report.add([*check_support(project), *check_register(project)])
     if project.ontology is not None:
         from pursuant.policy.modelled_check import check_ontology
         from pursuant.policy.modelled_support import check_supplied

@@ -11,7 +11,9 @@ from pursuant.base.folder import Folder
 from pursuant.base.shape import Entry
 from pursuant.base.yamlfile import Map, load_yaml
 from pursuant.policy.action import PassedAction
+from pursuant.policy.answer_types import infer_types
 from pursuant.policy.project import PROJECT_FILE, Project
+from pursuant.policy.register import read_decisions
 from pursuant.policy.shortform import implied_questions, read_action, read_question
 from pursuant.sources.cites import Library
 from pursuant.sources.formats import read_document
@@ -52,6 +54,8 @@ def read_project(folder: Folder, file: str) -> Project:
         data = load_yaml(folder.text(file), file)
         if file == PROJECT_FILE or not _read_avouch_file(project, data):
             _read_project_file(project, Entry(data, file, Place(file, 1), KEYS))
+        infer_types(project)
+        read_decisions(project)
     except InputError as error:
         raise PolicyError(*error.problems) from None
     return project

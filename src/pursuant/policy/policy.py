@@ -48,7 +48,7 @@ class Policy:
     @cached_property
     def version(self) -> str:
         """A digest of the project's files and the answers in force."""
-        given = {id: [a.value, a.date, a.by] for id, a in self._answers.given.items()}
+        given = {id: answer.to_dict() for id, answer in self._answers.given.items()}
         return digest([self._project.folder.digest(), self._project.file, given])
 
     @cached_property

@@ -5,13 +5,30 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from pursuant.base.errors import Problem
 from pursuant.base.folder import Folder
 from pursuant.base.shape import Entry
 from pursuant.policy.action import Action
 from pursuant.questions.model import Answer, Question
+from pursuant.questions.register import Register, Row
 from pursuant.sources.cites import Library
 
 PROJECT_FILE = "pursuant.yaml"
+
+
+@dataclass
+class Decisions:
+    """The register, and how its rows stand to the project's questions."""
+
+    register: Register = field(default_factory=lambda: Register(""))  # only pursuant.yaml has one
+    declared: dict[str, Question] = field(default_factory=dict)  # before any row was joined
+    aliases: dict[str, str] = field(default_factory=dict)  # a row's own id, to its question's
+    open_rows: dict[str, list[Row]] = field(default_factory=dict)
+    history: dict[str, list[Answer]] = field(default_factory=dict)  # oldest first
+    incomplete: list[Problem] = field(default_factory=list)  # rows with no date or no decider
+
+    def id_of(self, id: str) -> str:
+        return self.aliases.get(id, id)
 
 
 @dataclass
@@ -23,5 +40,6 @@ class Project:
     actions: dict[str, Action] = field(default_factory=dict)
     questions: dict[str, Question] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)  # those in force in the register
+    decisions: Decisions = field(default_factory=Decisions)
     ontology: Any = None  # an Avouch file's data, as read: its shape may be wrong
     ontology_file: str = ""

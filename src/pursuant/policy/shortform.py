@@ -17,14 +17,14 @@ from pursuant.policy.totals import read_totals
 from pursuant.questions.model import DEFAULT_DECIDER, Question, Reading
 from pursuant.sources.cites import read_cites
 
-QUESTION_KEYS = ("ask", "by", "readings", "type", "options", "blocks", "cite", "gap")
+QUESTION_KEYS = ("ask", "by", "readings", "type", "options", "blocks", "cite", "gap", "row")
 ACTION_KEYS = ("args", "let", "rules", "otherwise", *EXECUTION_KEYS)
 _ANSWER_TYPES = ("boolean", "number", "text", "integer")
 _RULE_KINDS = {"refuse": (), "approval": ("by",), "hold": ("question",)}  # and what each needs
 
 
 def read_question(section: Entry, id: str, gaps: Collection[str] = ()) -> Question:
-    """A question that stands for one of an ontology's `gaps` may leave its wording to that gap."""
+    """It may leave its wording to one of an ontology's `gaps`, or to its row in the register."""
     entry = section.entry(id, f"question {id}", QUESTION_KEYS)
     if "gap" in entry and not gaps:
         message = f"question {id} names a gap, and the project has no ontology with gaps"
@@ -39,7 +39,7 @@ def read_question(section: Entry, id: str, gaps: Collection[str] = ()) -> Questi
             raise bad_input("wrong-type", message, place)
     return Question(
         id,
-        entry.text("ask", "" if id in gaps or entry.texts("gap") else None).strip(),
+        entry.text("ask", "").strip(),
         entry.text("by", DEFAULT_DECIDER),
         readings,
         kind,
@@ -47,6 +47,7 @@ def read_question(section: Entry, id: str, gaps: Collection[str] = ()) -> Questi
         blocks=tuple(entry.texts("blocks")),
         cites=read_cites(entry),
         place=entry.start,
+        row=entry.text("row", "").strip(),
     )
 
 

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import date
+from decimal import Decimal
 from typing import Any
 
 from pursuant.base.errors import Place
 from pursuant.sources.cites import Cite
 
 DEFAULT_DECIDER = "policy:decide"  # the key that answers a question which names none
+ASKED = "asked-"  # begins the id of a question that an agent raised
+
+Value = str | int | Decimal | bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,31 @@ class Question:
     cites: tuple[Cite, ...] = ()
     place: Place | None = field(default=None, compare=False)
     concerns: tuple[str, ...] = ()  # actions with a gap here: only calls that reach it are held
+    origin: str = "policy"  # or register, agent, or ledger (known only from another folder)
+    row: str = ""  # the id, or some words, of its row in the register
+    raised: date | None = None
+    note: str = ""  # what its row says that it blocks
+    unit: str = ""  # such as "days", where the rules count its answer in one
+
+    @property
+    def choices(self) -> list[Value]:
+        """The answers worth offering. Unless there are `options`, others are valid too."""
+        yes_or_no = (True, False) if self.type == "boolean" else ()
+        offered = [*(reading.value for reading in self.readings), *(self.options or yes_or_no)]
+        return list(dict.fromkeys(offered))
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = ("id", "ask", "by", "type", "origin", "raised", "unit", "note")
+        return {
+            **{name: getattr(self, name) or None for name in plain},
+            "readings": [
+                {"value": each.value, "cites": [cite.to_dict() for cite in each.cites]}
+                for each in self.readings
+            ],
+            "options": list(self.options),
+            "blocks": list(self.blocks),
+            "cites": [cite.to_dict() for cite in self.cites],
+        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,3 +72,8 @@ class Answer:
     by: str
     reason: str = ""
     cite: Cite | None = field(default=None, compare=False)  # its row in the register
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = ("question", "value", "date", "by", "reason")
+        cite = self.cite and self.cite.to_dict()
+        return {**{name: getattr(self, name) for name in plain}, "cite": cite}

@@ -23,9 +23,22 @@ _VOID_TAGS = {"br", "hr", "img", "input", "link", "meta", "wbr"}
 
 
 def read_markdown(text: str, file: str) -> Document:
+    return Document.of(file, _passages(parse_markdown(text)))
+
+
+def parse_markdown(text: str) -> list[Token]:
     if front := _FRONT_MATTER.match(text):
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    return Document.of(file, _passages(_PARSER.parse(text)))
+    return _PARSER.parse(text)
+
+
+def visible_text(inline: Token) -> str:
+    """What a reader sees of one heading or one cell, where a line ends with <br>."""
+    seen = _Visible()
+    for token in inline.children or ():
+        is_break = token.type == "html_inline" and re.fullmatch(r"<br ?/?>", token.content, re.I)
+        seen.inline([Token("hardbreak", "br", 0) if is_break else token])
+    return "".join(seen.parts)
 
 
 def _passages(tokens: list[Token]) -> Iterator[Passage]:

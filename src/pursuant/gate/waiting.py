@@ -1,0 +1,139 @@
+"""What open questions cost: the calls that wait on each, and what an answer would do to them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from pursuant.base.data import exact
+from pursuant.base.money import Money
+from pursuant.gate.decision import decide_again
+from pursuant.gate.facts import Facts
+from pursuant.ledger import codec, receipts, schema
+from pursuant.ledger.receipt import Receipt
+from pursuant.policy.action import Inputs
+from pursuant.policy.policy import Policy
+from pursuant.questions.model import Answer, Value
+from pursuant.questions.values import spell
+
+_HOLDS = schema.holds.join(schema.receipts, schema.holds.c.receipt_id == schema.receipts.c.id)
+_ON_QUESTIONS = schema.holds.c.questions != codec.encode([])
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """Some calls. Currencies are never added together; `amount` sums those that name none."""
+
+    calls: int = 0
+    cases: int = 0
+    money: tuple[Money, ...] = ()
+    amount: Decimal | None = None
+
+    @classmethod
+    def of(cls, calls: Iterable[tuple[str, Any]]) -> Tally:
+        """From the case and the amount of each."""
+        cases: list[str] = []
+        sums: dict[str, Decimal] = {}
+        for case, amount in calls:
+            cases.append(case)
+            if isinstance(amount, Money):
+                sums[amount.currency] = sums.get(amount.currency, 0) + amount.amount
+            elif amount is not None:
+                sums[""] = sums.get("", 0) + exact(amount)
+        money = tuple(Money(sums[currency], currency) for currency in sorted(sums) if currency)
+        return cls(len(cases), len(set(cases)), money, sums.get(""))
+
+    @property
+    def worth(self) -> str:
+        """Such as "4,210.00 USD + 500 JPY". Empty if no amount is known."""
+        bare = [] if self.amount is None else [f"{self.amount:,f}"]
+        return " + ".join([*map(str, self.money), *bare])
+
+    def to_dict(self) -> dict[str, Any]:
+        money = list(self.money)
+        return {"calls": self.calls, "cases": self.cases, "money": money, "amount": self.amount}
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """What would become of a question's waiting calls, if they were made again under `value`."""
+
+    value: Value
+    allowed: Tally
+    refused: Tally
+    held: Tally  # for another question, a fact or an approval
+    verdicts: dict[str, str] = field(repr=False)  # by receipt
+
+    @property
+    def _tallies(self) -> dict[str, Tally]:
+        return {"allowed": self.allowed, "refused": self.refused, "held": self.held}
+
+    def __str__(self) -> str:
+        parts = [
+            f"{tally.calls:,} {name}" + (f" ({tally.worth})" if tally.worth else "")
+            for name, tally in self._tallies.items()
+            if tally.calls
+        ]
+        return f"{spell(self.value)}: {', '.join(parts) or 'no call is waiting'}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"value": self.value, **{name: t.to_dict() for name, t in self._tallies.items()}}
+
+
+def tallies(db: Connection) -> dict[str, Tally]:
+    """By question. It reads no receipt's record, so that an inbox can show it at once."""
+    held = schema.holds.c
+    columns = held.subject, held.digest, held.questions, held.amount, schema.receipts.c.case_id
+    query = select(*columns).select_from(_HOLDS).where(_ON_QUESTIONS)
+    decode = cache(codec.decode)
+    calls: dict[str, dict[object, tuple[str, Any]]] = {}
+    for subject, digest, questions, amount, case in db.execute(query).all():
+        for id in decode(questions):  # two actors that wait on one call would be paid once
+            calls.setdefault(id, {})[subject, digest] = case, amount and decode(amount)
+    return {id: Tally.of(each.values()) for id, each in calls.items()}
+
+
+def waiting_on(db: Connection, id: str) -> list[Receipt]:
+    """The longest wait first."""
+    named = schema.holds.c.questions.contains(codec.encode(id), autoescape=True)
+    query = select(schema.receipts).select_from(_HOLDS).where(named)
+    found = map(receipts.from_row, db.execute(query.order_by(schema.holds.c.first_receipt_id)))
+    return [receipt for receipt in found if id in receipt.verdict.questions]
+
+
+def effect(policy: Policy, id: str, value: Value, held: list[Receipt], now: datetime) -> Effect:
+    """At today's date, as a retry would be, but on the facts that each call recorded."""
+    supposed = Answer(id, value, now.date(), "")
+    policy = Policy(policy._project, {**policy._answers.given, id: supposed})
+    verdicts = {receipt.id: _verdict(receipt, policy, now) for receipt in held}
+    # Of two actors that wait on one call, the one who would get furthest counts.
+    ranked = sorted(held, key=lambda each: ("refuse", "hold", "allow").index(verdicts[each.id]))
+    calls = {(each._context["subject"], each._context["digest"]): each for each in ranked}
+
+    def those(verdict: str) -> Iterator[tuple[str, Any]]:
+        chosen = (each for each in calls.values() if verdicts[each.id] == verdict)
+        return ((each.case, _amount(each, policy, now)) for each in chosen)
+
+    allowed, refused, waiting = (Tally.of(those(v)) for v in ("allow", "refuse", "hold"))
+    return Effect(value, allowed, refused, waiting, verdicts)
+
+
+def _verdict(receipt: Receipt, policy: Policy, now: datetime) -> str:
+    verdict = decide_again(receipt, policy, now)
+    action = policy._project.actions.get(receipt.action)
+    return (action.for_gate(verdict, receipt._context["key"]) if action else verdict).verdict
+
+
+def _amount(receipt: Receipt, policy: Policy, now: datetime) -> Any:
+    """The amount may itself rest on the answer, as when a refund is either full or prorated."""
+    action = policy._project.actions.get(receipt.action)
+    if not (action and action.execution.amount and action.execution.amount.fields_of("answers")):
+        return receipt.amount
+    call = Inputs(receipt.arguments, receipt.actor, Facts.recorded(receipt.facts), now)
+    return action.execution.amount_of(call, policy._answers)

@@ -1,0 +1,62 @@
+"""The log of answers, in the order that the ledger learnt of them. It is only ever added to."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, func, select
+
+from pursuant.ledger import audit, codec
+from pursuant.ledger.schema import answers
+from pursuant.ledger.versions import answer_from_dict
+from pursuant.questions.model import Answer
+
+LOCK = "answers"
+CASE = "pursuant:answers"  # the audit trail that answers are in
+_LENGTH = select(func.max(answers.c.number))
+
+
+@dataclass(frozen=True, slots=True)
+class Logged:
+    answer: Answer
+    ask: str
+    at: datetime
+    by_hand: bool = False  # found in a register, where nobody's keys were checked
+    supersedes: bool = True  # False for a row that was already out of date when it was found
+    written: bool = False  # whether it has ever been in a register
+    number: int = 0
+
+
+def length(db: Connection) -> int:
+    return db.scalar(_LENGTH) or 0
+
+
+def read(db: Connection) -> list[Logged]:
+    log = []
+    for row in db.execute(select(answers).order_by(answers.c.number)):
+        record = codec.decode(row.record)
+        record["answer"] = answer_from_dict(record["answer"])
+        written = row.written_at is not None
+        log.append(Logged(**record, at=row.logged_at, written=written, number=row.number))
+    return log
+
+
+def append(db: Connection, entry: Logged) -> None:
+    """Under `LOCK`, so that numbers are committed in order and a reader never misses one."""
+    answer, number = entry.answer.to_dict(), length(db) + 1
+    record = {"ask": entry.ask, "by_hand": entry.by_hand, "supersedes": entry.supersedes}
+    row = {
+        "number": number,
+        "record": codec.encode({"answer": answer, **record}),
+        "logged_at": entry.at,
+        "written_at": entry.at if entry.written else None,
+    }
+    db.execute(answers.insert(), row)
+    audit.append(db, CASE, "answered", answer.pop("by"), entry.at, **answer, **record)
+
+
+def mark_written(db: Connection, numbers: Collection[int], at: datetime) -> None:
+    unwritten = answers.c.number.in_(numbers) & answers.c.written_at.is_(None)
+    db.execute(answers.update().where(unwritten), {"written_at": at})

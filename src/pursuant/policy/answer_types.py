@@ -1,0 +1,94 @@
+"""The type of a question that declares none, from the way that the rules use its answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pursuant.expr import tree
+from pursuant.policy.action import Action
+from pursuant.policy.argtypes import SCALARS
+from pursuant.policy.project import Project
+from pursuant.policy.rules import RuleAction
+from pursuant.policy.scope import Formula
+
+_UNITS = ("weeks", "days", "hours", "minutes", "seconds")
+_ON_NUMBERS = (*_UNITS, "abs", "round", "min", "max", "money", "minor_units")
+_TYPES = ("boolean", "number", "text")
+
+Use = tuple[tree.Node, str]  # a node, and the type or the unit that it must have there
+
+
+def infer_types(project: Project) -> None:
+    """Otherwise "plenty" could answer a limit, and leave every call held on an error."""
+    found: dict[str, set[str]] = {}
+    for action in project.actions.values() if project.questions else ():
+        for formula, kind in _formulas(action):
+            if formula.fields_of("answers"):
+                for id, use in _answers_used(formula, kind, action):
+                    found.setdefault(id, set()).add(use)
+    for id, uses in found.items():
+        units = uses.intersection(_UNITS)
+        types = {"number" if use in units else use for use in uses}
+        if question := project.questions.get(id):
+            project.questions[id] = replace(
+                question,
+                type=question.type or (types.pop() if len(types) == 1 else None),
+                unit=units.pop() if len(units) == 1 else "",
+            )
+
+
+def _formulas(action: Action) -> Iterator[tuple[Formula, str]]:
+    if action.execution.amount:
+        yield action.execution.amount, "number"
+    if isinstance(action, RuleAction):
+        yield from ((rule.when, "boolean") for rule in action.rules)
+    elif supplied := getattr(action, "supplied", None):  # what fills an ontology's gaps
+        fills = (supplied.permission, *supplied.conditions.values(), *supplied.effects.values())
+        yield from ((fill.formula, "boolean") for fill in fills if fill)
+
+
+def _answers_used(formula: Formula, kind: str, action: Action) -> Iterator[tuple[str, str]]:
+    nodes = (node for part in formula.parts for node in tree.walk(part.node))
+    uses = [(formula.expression.node, kind), *(use for n in nodes for use in _uses(n, action))]
+    seen: set[tuple[str, str]] = set()
+    while uses:
+        node, kind = uses.pop()
+        match node:
+            case tree.Read(tree.Name("answers"), tree.Const(id)):
+                yield id, kind
+            case tree.Name(name) if name in formula.lets and (name, kind) not in seen:
+                seen.add((name, kind))
+                uses.append((formula.lets[name].node, kind))
+            case tree.If(_, then, otherwise):
+                uses += [(then, kind), (otherwise, kind)]
+
+
+def _uses(node: tree.Node, action: Action) -> list[Use]:
+    match node:
+        case tree.Not(test) | tree.If(test, _, _):
+            return [(test, "boolean")]
+        case tree.Logic(_, operands):
+            return [(operand, "boolean") for operand in operands]
+        case tree.Call("min" | "max", arguments):
+            return [(argument, "number") for argument in arguments]
+        case tree.Call(name, (first, *_)) if name in _ON_NUMBERS:
+            return [(first, name if name in _UNITS else "number")]
+        case tree.Binary("in", left, tree.Items((first, *_))):
+            return [(left, kind)] if (kind := _type_of(first, action)) else []
+        case tree.Binary(op, left, right) if op not in ("in", "&", "|"):
+            usual = None if op in ("==", "!=") else "number"
+            kind = _type_of(left, action) or _type_of(right, action) or usual
+            return [(left, kind), (right, kind)] if kind else []
+    return []
+
+
+def _type_of(node: tree.Node, action: Action) -> str | None:
+    match node:
+        case tree.Const(value):
+            return next((name for name in _TYPES if SCALARS[name](value)), None)
+        case tree.Read(tree.Name("args"), tree.Const(name)) if isinstance(action, RuleAction):
+            declared = (action.args and action.args.fields) or {}
+            kind = declared[name].name.replace("integer", "number") if name in declared else None
+            return kind if kind in _TYPES else None
+    return None

@@ -1,0 +1,48 @@
+"""Dates as people type them. One that could mean two days is an error."""
+
+from __future__ import annotations
+
+import re
+from datetime import date
+
+from pursuant.base.errors import shorten
+from pursuant.base.text import plain_typography
+
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_TIME = re.compile(r"(t|,? )[0-9]{1,2}:[0-9]{2}[0-9:.]*( ?[ap]m)?( ?(z|utc|[+-][0-9:]{2,5}))?$")
+_ORDINAL = re.compile(r"(?<=[0-9])(st|nd|rd|th)\b( of\b)?")
+
+
+def read_date(written: str) -> date:
+    """Raises `ValueError`."""
+    text = " ".join(plain_typography(written).lower().split())
+    text = _ORDINAL.sub("", _TIME.sub("", _WEEKDAY.sub("", text)))
+    shown = f'"{shorten(written, 60)}"'
+    days = sorted(filter(None, {_day(*parts) for parts in _orders(re.findall(r"\w+", text))}))
+    if len(days) > 1:
+        raise ValueError(f"{shown} could be {days[0]} or {days[1]}")
+    if not days:
+        raise ValueError(f"{shown} is not a date with a day, a month and a four-digit year")
+    return days[0]
+
+
+def _orders(parts: list[str]) -> list[tuple[str, str, str]]:
+    """Each (year, month, day) that the parts could stand for."""
+    if len(parts) != 3:
+        return []
+    first, second, third = parts
+    if len(first) == 4 and first.isdecimal():
+        return [(first, second, third)]
+    return [(third, first, second), (third, second, first)] if len(third) == 4 else []
+
+
+def _day(year: str, month: str, day: str) -> date | None:
+    named = (n for n, name in enumerate(_MONTHS, 1) if len(month) > 2 and name.startswith(month))
+    try:
+        return date(int(year), next(named, None) or int(month), int(day))
+    except (ValueError, OverflowError):
+        return None

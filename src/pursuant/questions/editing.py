@@ -1,0 +1,110 @@
+"""Writing an answer into the register. Every byte outside the rows that move stays as it was."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from pursuant.base.text import encoding_of
+from pursuant.questions.model import Answer
+from pursuant.questions.register import Register, Row, read_register
+from pursuant.questions.values import spell
+
+EMPTY = b"""\
+# Decisions
+
+## Decisions made
+
+None.
+
+## Decisions OPEN
+
+| Date raised | Question | What it blocks |
+|---|---|---|
+"""
+_TITLES = {
+    "date": "Date",
+    "id": "Id",
+    "question": "Question",
+    "answer": "Answer",
+    "by": "Decided by",
+    "reason": "Reason",
+    "raised": "Date raised",
+    "blocks": "What it blocked",
+}
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def escape(text: str) -> str:
+    """Markdown that shows `text` as it is, inside one cell."""
+    return re.sub(r"\r\n|\r|\n", "<br>", _MARKUP.sub(r"\\\g<0>", text))
+
+
+def record(data: bytes, file: str, answer: Answer, ask: str, closes: Collection[Row]) -> bytes:
+    """The register with a row for `answer`, and without the open rows that it `closes`."""
+    register, encoding = read_register(data, file), encoding_of(data)
+    text = data[len(encoding.mark) :].decode(encoding.name)
+    newline = found[0] if (found := re.search(r"\r\n|\r|\n", text)) else "\n"
+    unfinished = not text.endswith(("\r", "\n"))
+    lines = _LINE.findall(text + newline * unfinished)
+
+    def cell(plain: str) -> str:
+        # Windows-1252 lacks most characters, and some pairs of its own would pass for UTF-8.
+        narrow = "ascii" if encoding.name == "cp1252" else "utf-8"
+        return escape(plain).encode(narrow, "xmlcharrefreplace").decode(narrow)
+
+    moved = next((row.typed for row in closes), {})
+    cells = {
+        "date": answer.date.isoformat(),
+        "id": cell(answer.question),
+        "question": moved.get("question") or cell(" ".join(ask.split())),
+        "answer": cell(spell(answer.value)),
+        "by": cell(answer.by),
+        "reason": cell(answer.reason),
+        "raised": moved.get("raised", ""),
+        "blocks": moved.get("blocks", ""),
+    }
+    after, added, dropped = _addition(register, cells, answer.question, lines)
+    for line in {*dropped, *(row.place.line for row in closes)}:
+        lines[line - 1] = ""
+    lines.insert(after, "".join(line + newline for line in added))
+    text = "".join(lines)
+    text = re.sub(r"(\r\n|\r|\n)\Z", "", text) if unfinished else text
+    return encoding.mark + text.encode(encoding.name)
+
+
+def _addition(
+    register: Register, cells: dict[str, str], id: str, lines: list[str]
+) -> tuple[int, list[str], list[int]]:
+    """The line to add after, the lines to add, and the lines that they replace."""
+    made, still_open = register.parts.get("made"), register.parts["open"]
+    columns = list(_TITLES)[: None if register.rows("open") else -2]
+    header = [_row([_TITLES[name] for name in columns]), "|---" * len(columns) + "|"]
+    table = [*header, _row([cells[name] for name in columns])]
+    if made is None:
+        heading = f"{'#' * still_open.level} Decisions made"
+        return still_open.first_line - 1, [heading, "", *table, ""], []
+    dropped = [made.none_line] if made.none_line else []
+    if made.tables and (row := _row_for(made.tables[-1].columns, cells, id)):
+        return made.tables[-1].last_line, [row], dropped
+    after = made.tables[-1].last_line if made.tables else made.none_line or made.last_line
+    # A table needs a blank line on each side, or it takes in its neighbours.
+    before = [""] if lines[after - 1 - (after in dropped)].strip() else []
+    behind = [""] if "".join(lines[after : after + 1]).strip() else []
+    return after, [*before, *table, *behind], dropped
+
+
+def _row_for(columns: list[str], cells: dict[str, str], id: str) -> str | None:
+    """A row in the author's own table, unless that has no place for something that must be said."""
+    if not all(name in columns for name in ("date", "by", "reason") if cells[name]):
+        return None
+    if "id" not in columns:
+        if not re.fullmatch(r"[\w.:-]+", id, re.ASCII):
+            return None
+        cells = {**cells, "question": f"`{id}`: {cells['question']}"}
+    return _row([cells.get(name, "") for name in columns])
+
+
+def _row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"

@@ -1,0 +1,255 @@
+"""Reading the register: a Markdown file with a table of open decisions and one of those made.
+
+Whatever looks like a row and cannot be read as one is an error. Passing over it would report an
+open question as settled, or leave an old answer in force.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from markdown_it.token import Token
+
+from pursuant.base.errors import InputError, Place, bad_input, shorten
+from pursuant.base.text import decode, plain_typography
+from pursuant.sources.document import slug
+from pursuant.sources.markdown import parse_markdown, visible_text
+
+Kind = Literal["open", "made"]
+
+_HEADINGS: dict[Kind, re.Pattern[str]] = {
+    "open": re.compile(r"(decisions?|questions?)( still)? open|open( decisions| questions)?"),
+    "made": re.compile(r"decisions? (made|taken)|made decisions|decided"),
+}
+_COLUMNS = {
+    "id": "id|question id|key|ref",
+    "question": "question|questions|open question|topic",
+    "answer": "answer|decision|value|outcome|resolution",
+    "date": "date|date decided|decided|decided on|decision date|date made|date answered|when",
+    "by": "decided by|by|decider|who|who decided|answered by|owner",
+    "reason": "reason|why|rationale|because|notes?",
+    "raised": "date raised|raised|raised on|opened|date opened",
+    "blocks": "what it (blocks|blocked)|blocks|blocked|blocking",
+}
+_CELL_BREAK = re.compile(r"(?<!\\)\|")
+_ROW_LIKE = re.compile(r"^\s*\||\s\|\s.*\s\|\s|<t(able|r)\b", re.I)
+_LEADING_ID = re.compile(r"`([^`\s]+)`(?::|$)")
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """Its cells by column, as a reader sees them and as they were typed."""
+
+    cells: dict[str, str]
+    typed: dict[str, str]
+    text: str  # the whole row, for a cite
+    section: str  # the anchor of its heading
+    place: Place
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    @property
+    def id(self) -> str:
+        return self["id"] or id_from_words(self["question"])
+
+
+@dataclass(slots=True)
+class Table:
+    columns: list[str]  # "" for one that is the author's own
+    last_line: int
+    rows: list[Row] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Part:
+    """The section of open decisions, or that of decisions made."""
+
+    level: int
+    anchor: str
+    first_line: int
+    last_line: int  # of the heading
+    tables: list[Table] = field(default_factory=list)
+    none_line: int = 0  # where it says "None."
+    list_line: int = 0  # where it has a list, outside any subsection
+
+
+@dataclass(frozen=True)
+class Register:
+    file: str
+    parts: dict[Kind, Part] = field(default_factory=dict)
+    links: list[tuple[str, Place]] = field(default_factory=list)
+
+    def rows(self, kind: Kind) -> list[Row]:
+        tables = self.parts[kind].tables if kind in self.parts else []
+        return [row for table in tables for row in table.rows]
+
+
+def wording(text: str) -> str:
+    """The words of a question, without their case, punctuation or typesetting."""
+    return " ".join(re.findall(r"\w+", plain_typography(text).casefold()))
+
+
+def id_from_words(text: str) -> str:
+    """It stays the same when rows move, and when a question is reformatted."""
+    words = wording(text)
+    return f"{'-'.join(words.split()[:3])[:40]}-{hashlib.sha256(words.encode()).hexdigest()[:6]}"
+
+
+def read_register(data: bytes, file: str) -> Register:
+    """Raises `InputError`."""
+    return _Reader(decode(data, file), file).read()
+
+
+class _Reader:
+    def __init__(self, text: str, file: str) -> None:
+        self.lines, self.tokens = text.split("\n"), parse_markdown(text)
+        self.register = Register(file)
+        self.kind: Kind | None = None
+        self.in_subsection = False
+
+    def place(self, line: int) -> Place:
+        return Place(self.register.file, line, 0, shorten(self.lines[line - 1].strip()))
+
+    def malformed(self, message: str, line: int, help: str = "") -> InputError:
+        return bad_input("bad-register", message, self.place(line), help)
+
+    def read(self) -> Register:
+        for block in _blocks(self.tokens):
+            self.block(block)
+        if (part := self.register.parts.get("open")) is None:
+            help = "add that heading, or name another file with `register:` in pursuant.yaml"
+            raise self.malformed('this register has no heading "Decisions OPEN"', 1, help)
+        if part.list_line and not self.register.rows("open"):
+            help = "write them as rows of | Date raised | Question | What it blocks |"
+            raise self.malformed("open decisions must be in a table", part.list_line, help)
+        return self.register
+
+    def block(self, tokens: list[Token]) -> None:
+        first, (start, end) = tokens[0], tokens[0].map or (0, 0)
+        self.register.links.extend((to, self.place(line)) for to, line in _links(tokens))
+        if first.type == "heading_open":
+            self.no_rows_in(start, end)
+            self.heading(visible_text(tokens[1]), int(first.tag[1]), start + 1, end)
+        elif first.type == "table_open":
+            self.table(tokens, start + 1, end)
+        elif first.type == "fence":
+            if end - start < 2 or not self.lines[end - 1].strip().startswith(first.markup):
+                raise self.malformed("this code fence is never closed", start + 1)
+        elif first.type == "html_block" and "<!--" in _COMMENT.sub("", first.content):
+            raise self.malformed("this comment is never closed", start + 1)
+        elif self.kind:
+            self.prose(tokens, self.register.parts[self.kind], start, end)
+
+    def heading(self, text: str, level: int, first_line: int, last_line: int) -> None:
+        words = re.sub(r"^[0-9 ]+|[0-9 ]+$", "", wording(text))
+        kind = next((kind for kind, names in _HEADINGS.items() if names.fullmatch(words)), None)
+        if kind:
+            part = Part(level, slug(text), first_line, last_line)
+            self.register.parts.setdefault(kind, part)
+            self.kind, self.in_subsection = kind, False
+        elif self.kind and level > self.register.parts[self.kind].level:
+            self.in_subsection = True
+        else:
+            self.kind = None
+
+    def prose(self, tokens: list[Token], part: Part, start: int, end: int) -> None:
+        if not any(token.type == "fence" for token in tokens):
+            self.no_rows_in(start, end)
+        if self.in_subsection:
+            return
+        if tokens[0].type.endswith("list_open"):
+            part.list_line = part.list_line or start + 1
+        elif wording(" ".join(self.lines[start:end])) in ("none", "none yet"):
+            part.none_line = start + 1
+
+    def no_rows_in(self, start: int, end: int) -> None:
+        text = _COMMENT.sub(lambda c: "\n" * c[0].count("\n"), "\n".join(self.lines[start:end]))
+        for line, typed in enumerate(text.split("\n"), start + 1):
+            if self.kind and _ROW_LIKE.search(re.sub(r"`[^`]*`|^[\s>]+", "", typed)):
+                help = (
+                    "a table is a header, a line like |---|---| with as many cells, and its rows, "
+                    "with no indent and no other line between them"
+                )
+                raise self.malformed("this looks like a row, but is not in a table", line, help)
+
+    def table(self, tokens: list[Token], line: int, last_line: int) -> None:
+        (_, header), *body = _table_rows(tokens)
+        columns = [self.column(visible_text(cell)) for cell in header]
+        named = set(filter(None, columns))
+        holds_rows = bool(named & {"question", "id"})
+        if not self.kind:
+            if "question" in named and named & {"raised", "blocks", "by"}:
+                help = 'put it under "Decisions OPEN" or "Decisions made"'
+                raise self.malformed("this table of decisions is under another heading", line, help)
+            return
+        if self.in_subsection and "question" not in named and len(named) < 3:
+            return  # a table that explains something
+        if not holds_rows or (self.kind == "made" and "answer" not in named):
+            absent = "Answer" if holds_rows else "Question"
+            raise self.malformed(f'this table has no column "{absent}"', line)
+        if twice := sorted(name for name in named if columns.count(name) > 1):
+            raise self.malformed(f"two columns of this table give the {twice[0]}", line)
+        rows = (self.row(columns, cells, number, self.kind) for number, cells in body)
+        table = Table(columns, last_line, [row for row in rows if row])
+        self.register.parts[self.kind].tables.append(table)
+
+    def column(self, title: str) -> str:
+        name = next((n for n, said in _COLUMNS.items() if re.fullmatch(said, wording(title))), "")
+        if self.kind == "open":  # there, a date is when it was raised, and "Decision" is the matter
+            return "question" if wording(title) == "decision" else name.replace("date", "raised")
+        return name
+
+    def row(self, columns: list[str], inline: list[Token], line: int, kind: Kind) -> Row | None:
+        count = len(_CELL_BREAK.split(re.sub(r"^\||(?<!\\)\|$", "", self.lines[line - 1].strip())))
+        seen = [visible_text(cell).strip() for cell in inline]
+        if count <= len(columns) and wording(" ".join(seen)) in ("", "none"):
+            return None
+        if count != len(columns):
+            help = "write a | in a cell as \\|" if count > len(columns) else "give it every cell"
+            message = f"this table has {len(columns)} columns, and this row has {count}"
+            raise self.malformed(message, line, help)
+        cells = dict(zip(columns, seen, strict=True))
+        typed = {n: c.content.replace("|", "\\|") for n, c in zip(columns, inline, strict=True)}
+        if not cells.get("id") and (found := _LEADING_ID.match(typed.get("question", ""))):
+            cells["id"] = found[1]
+            cells["question"] = cells["question"][len(found[1]) + 1 :].strip()
+            typed["question"] = typed["question"][found.end() :].strip()
+        if not cells.get("id") and not wording(cells.get("question", "")):
+            raise self.malformed("this row has no question", line)
+        text = " | ".join(filter(None, seen))
+        return Row(cells, typed, text, self.register.parts[kind].anchor, self.place(line))
+
+
+def _blocks(tokens: list[Token]) -> Iterator[list[Token]]:
+    """The tokens of each top-level block."""
+    start = 0
+    for index, token in enumerate(tokens):
+        if token.level == 0 and token.nesting <= 0:
+            yield tokens[start : index + 1]
+            start = index + 1
+
+
+def _table_rows(tokens: list[Token]) -> list[tuple[int, list[Token]]]:
+    rows: list[tuple[int, list[Token]]] = []
+    for token in tokens:
+        if token.type == "tr_open" and token.map:
+            rows.append((token.map[0] + 1, []))
+        elif token.type == "inline":
+            rows[-1][1].append(token)
+    return rows
+
+
+def _links(tokens: list[Token]) -> Iterator[tuple[str, int]]:
+    line = 1
+    for token in tokens:
+        line = token.map[0] + 1 if token.map else line
+        for child in token.children or ():
+            line += child.type in ("softbreak", "hardbreak")
+            if target := child.attrs.get("href") or child.attrs.get("src"):
+                yield str(target), line
