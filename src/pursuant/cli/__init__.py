@@ -26,6 +26,8 @@ COMMANDS = {
     "inbox": "receipts:inbox",
     "receipts": "receipts:receipts",
     "explain": "receipts:explain",
+    "questions": "questions:questions",
+    "answer": "questions:answer",
     "approve": "approvals:approve",
     "reject": "approvals:reject",
     "revoke": "approvals:revoke",
