@@ -25,3 +25,8 @@ ASKINGS = 50  # cases kept for one question that agents raise
 CHECKPOINT_BYTES = 16 * 1024 * 1024
 CHECKPOINT_VALUES = 1_000_000
 FORKS = 100  # of one checkpoint, made at once
+
+MCP_SECONDS = 3_600  # the longest time-out that a project may set
+MCP_PAGES = 1_000  # in a server's list of tools
+MCP_MESSAGE_BYTES = 64 * 1024 * 1024  # one event from a server on HTTP
+MCP_TOKEN_LENGTH = 16  # the fewest characters in the proxy's own token
