@@ -32,6 +32,7 @@ KEYS = (
     "actions",
     "pass",
     "app",
+    "mcp",
 )
 
 
