@@ -1,7 +1,7 @@
 """Score examples/airline and examples/retail on labelled tau-bench calls.
 
-    python examples/score_tau_bench.py FOLDER            the figures; exits 1 if a target is missed
-    python examples/score_tau_bench.py FOLDER airline    that domain's calls, for `pursuant backtest`
+    python examples/score_tau_bench.py FOLDER          the figures; exits 1 if a target is missed
+    python examples/score_tau_bench.py FOLDER airline  that domain's calls, for `pursuant backtest`
 
 FOLDER holds airline.jsonl, retail.jsonl and rules.json. See docs/tau-bench.md.
 """

@@ -1,0 +1,1 @@
+"""Trying a policy before it goes live: scenarios, backtests and replays."""
