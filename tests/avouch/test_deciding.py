@@ -303,6 +303,7 @@ def test_the_first_hit(decision, paid, expected):
         ({"decision": table({"fails": "c"})}, "unknown condition c"),
         ({"decision": table(otherwise={"result": "EH"})}, "EH has no disposition"),
         ({"permission": None}, "a permission is unknown, or"),
+        ({"permission": {"keys": ["a"], "conditional_cite": {}}}, "needs conditional_keys"),
         ({"permission": {"keys": "sell"}}, "must be a list of names"),
         ({"permission": {"keys": ["a"], "conditional_when": ref("o")}}, "needs conditional_keys"),
         ({"permission": {**VAGUE, "conditional_when": ref("o.paid")}}, "only request inputs"),

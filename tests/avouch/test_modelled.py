@@ -3,6 +3,7 @@
 import json
 import shutil
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 
 import pytest
 
@@ -342,6 +343,19 @@ def test_the_gate_demands_a_required_idempotency_key(load, open_gate, paid):
     call = open_gate(load(rows + "\nquestions: {G2: {readings: ['claims:pay']}}"))
     assert (call("young", "WAIVE").verdict.reason, paid) == ("idempotency_key", [])
     assert (call("young", "WAIVE", key="k1").status, paid) == ("done", ["young"])
+
+
+def test_an_answer_given_at_the_gate_releases_the_call_that_waited(load, tmp_path, paid):
+    load(FILLED)
+    tools, ledger = {"SETTLE": lambda claim_id: paid.append(claim_id)}, f"sqlite:///{tmp_path}/l.db"
+    with Gate.open(tmp_path, ledger, facts=SOURCES, tools=tools, clock=lambda: NOW) as gate:
+        call = partial(gate.call, "SETTLE", {"claim_id": "middle"}, actor=CLERK, scope="s1")
+        assert (call().status, paid) == ("held", [])
+        gate.answer("window", 30, by=Actor("Dana", keys=["policy:decide"]))
+        receipt = call()
+    assert (receipt.status, paid) == ("done", ["middle"])
+    assert any(cite.doc.startswith("decisions") for cite in receipt.cites)
+    assert settle(Policy.load(tmp_path), "middle").result == "PAID"
 
 
 STAFF = Actor("sam", keys=["refunds:review", "refunds:pay", "refunds:except"])

@@ -7,7 +7,7 @@ import pytest
 from pursuant import InputError
 from pursuant.avouch import CannotDecide, Ontology, project_snapshot, reconcile, verify_coverage
 from tests.avouch.shop import CLERK, NOW, order, ref, shop
-from tests.support import pursuant
+from tests.support import pursuant, write
 
 SHOP = shop(ref("o.paid"), scoped=True)
 NOT_FOUND = {"result": "INVALID_BINDING", "reason": "not_found"}
@@ -146,6 +146,21 @@ def test_the_commands(tmp_path):
     ran = run("reconcile", "--cases", "cases.jsonl")
     assert (ran.returncode, ran.stdout) == (2, "")
     assert "cases.jsonl:4" in ran.stderr
+
+
+def test_a_failing_check_fails_a_covered_ontology(tmp_path):
+    config = {"ontology": "shop.json", "adapter": "markdown.json"}
+    files = {"shop.json": SHOP, "avouch.config.json": config, "markdown.json": {"docs": ["a.md"]}}
+    write(tmp_path, {name: json.dumps(data) for name, data in files.items()})
+    write(tmp_path, {"a.md": "# Nothing", "rows.jsonl": "\n".join(map(json.dumps, EVERY_ROW))})
+    for flags in (["--check"], ["--adapter", "markdown.json"]):
+        ran = pursuant("gate", "verify", "--rows", "rows.jsonl", "--json", *flags, cwd=tmp_path)
+        said = json.loads(ran.stdout)
+        assert (ran.returncode, said["check"]["status"], said["result"]["pass"]) == (
+            1,
+            "fail",
+            True,
+        )
 
 
 def test_projecting_stored_rows():

@@ -49,8 +49,9 @@ def read_permission(raw: Any, compile: Callable[[Any], Compiled]) -> list[Altern
 def _alternative(form: dict[str, Any], compile: Callable[[Any], Compiled]) -> Alternative:
     if ("none" in form) == ("keys" in form):
         raise CannotDecide("a permission is unknown, or has one of none, keys and any_of")
-    if "conditional_when" in form and "conditional_keys" not in form:
-        raise CannotDecide("conditional_when needs conditional_keys")
+    for key in ("conditional_when", "conditional_cite"):
+        if key in form and "conditional_keys" not in form:
+            raise CannotDecide(f"{key} needs conditional_keys")
     return Alternative(
         _names(form, "keys") if "keys" in form else frozenset(),
         _names(mapping(form["principals"]), "kinds") if "principals" in form else None,
