@@ -4,39 +4,36 @@ A checkpoint stays the plain JSON data that it was written as. So a round trip c
 default, lose an extension or reorder a member, and a type checker still knows every field.
 """
 
-from typing import Annotated, Any, Literal, Required
-
-from pydantic import AfterValidator, ConfigDict, Field, with_config
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
-
-
-def _no_repeats(ids: list[str]) -> list[str]:
-    if len(set(ids)) < len(ids):
-        raise ValueError("this list names an id twice")
-    return ids
+from collections.abc import Callable
+from re import compile as regex
+from typing import Annotated, Any, Literal, NamedTuple, Required, TypedDict
 
 
-def _whole(number: float) -> float:
-    if number < 0 or number % 1:  # in JSON, 3.0 is as whole as 3
-        raise ValueError("this must be a whole number, 0 or more")
-    return number
+class Rule(NamedTuple):
+    """What a value must be besides its type, as a test and in words."""
+
+    holds: Callable[[Any], object]
+    expected: str
 
 
-_LABEL = "[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
+def _like(pattern: str, words: str) -> Rule:
+    return Rule(regex(pattern).fullmatch, words)
+
+
+def _at_most(length: int) -> Rule:
+    return Rule(lambda text: len(text) <= length, f"at most {length:,} characters")
+
+
+_SOME_TEXT, _SOME_ITEMS = Rule(len, "some text"), Rule(len, "at least one item")
+_DISTINCT = Rule(lambda ids: len(set(ids)) == len(ids), "each id only once")
+_COUNT = Rule(lambda n: n >= 0 and n % 1 == 0, "a whole number, 0 or more")  # 3.0 is whole
+
+_LABEL = "[a-z0-9][a-z0-9-]*+(?<!-)"
 _TOKEN = "[A-Za-z0-9!#$&^_.+-]+"
 _DATE, _TIME = r"[0-9]{4}(?:-[0-9]{2}){2}", r"[0-9]{2}(?::[0-9]{2}){2}(?:\.[0-9]+)?"
 
-# What each pattern asks for, in words for the person whose document does not match it.
-PATTERNS: dict[str, str] = {}
-
-
-def _like(pattern: str, words: str) -> Any:
-    PATTERNS[f"^{pattern}$"] = words
-    return Field(pattern=f"^{pattern}$")
-
-
-Text = Annotated[str, Field(min_length=1)]
-GlobalId = Annotated[str, Field(min_length=1, max_length=256)]
+Text = Annotated[str, _SOME_TEXT]
+GlobalId = Annotated[str, _SOME_TEXT, _at_most(256)]
 LocalId = Annotated[
     str,
     _like(
@@ -44,7 +41,7 @@ LocalId = Annotated[
         "an id of up to 128 letters, digits and . _ : - that starts with a letter or digit",
     ),
 ]
-Refs = Annotated[list[LocalId], AfterValidator(_no_repeats)]
+Refs = Annotated[list[LocalId], _DISTINCT]
 Timestamp = Annotated[
     str,
     _like(
@@ -214,12 +211,12 @@ class Resource(TypedDict, total=False):
     media_type: MediaType
     revision: Text
     digest: Digest
-    size: Annotated[float, AfterValidator(_whole)]
+    size: Annotated[float, _COUNT]
     observed_at: Timestamp
     availability: Literal["available", "restricted", "unavailable", "unknown"]
     sensitivity: Literal["public", "internal", "confidential", "restricted"]
     resolver: Resolver
-    excerpt: Annotated[str, Field(max_length=4096)]
+    excerpt: Annotated[str, _at_most(4096)]
     extensions: Extensions
 
 
@@ -237,7 +234,7 @@ class Selection(TypedDict, total=False):
 class Draft(Described, total=False):
     state: Required[Literal["unsaved", "saved", "submitted"]]
     target: LocalId
-    content: Annotated[str, Field(max_length=16384)]
+    content: Annotated[str, _at_most(16384)]
     content_ref: LocalId
 
 
@@ -262,7 +259,7 @@ class Call(TypedDict, total=False):
 class Approval(TypedDict, total=False):
     decided_by: Required[Text]
     decided_at: Required[Timestamp]
-    evidence: Required[Annotated[list[LocalId], Field(min_length=1), AfterValidator(_no_repeats)]]
+    evidence: Required[Annotated[list[LocalId], _SOME_ITEMS, _DISTINCT]]
     scope: str
 
 
@@ -312,7 +309,7 @@ class Until(TypedDict):
 class StopCondition(Described, total=False):
     refs: Refs
     applies_to: Refs
-    until: Annotated[list[Until], Field(min_length=1)]
+    until: Annotated[list[Until], _SOME_ITEMS]
 
 
 class RecoveryStep(Described, total=False):
@@ -351,7 +348,6 @@ class Derivation(TypedDict, total=False):
     transformations: list[Transformation]
 
 
-@with_config(ConfigDict(strict=True, extra="forbid"))  # the objects inside inherit this
 class Checkpoint(TypedDict, total=False):
     opencheckpoint: Required[Literal["0.1"]]
     id: Required[GlobalId]

@@ -32,7 +32,6 @@ _LOOKS = {
     r"|(?:access|auth|refresh|session)[_ -]?(?:token|cookie))[\"']? ?[:=] ?[\"']?)"
     r"(?=[^\s\"']{0,60}\d)([^\s\"',;&]{6,}+)",
 }
-_PATTERNS = {what: re.compile(pattern) for what, pattern in _LOOKS.items()}
 # Most text has none of these, and needs no closer look.
 _HINT = re.compile(r"[_=:@]|sk-|-----|A[KS]IA|AIza|glpat-|xox|eyJ|earer|EARER")
 _NAME = re.compile(
@@ -48,14 +47,14 @@ def is_secret_name(name: str) -> bool:
 def _look_of(text: str) -> str:
     if not _HINT.search(text):
         return ""
-    return next((what for what, pattern in _PATTERNS.items() if pattern.search(text)), "")
+    return next((what for what, pattern in _LOOKS.items() if re.search(pattern, text)), "")
 
 
 def scrub(text: str) -> str:
     """The text with each apparent secret replaced by a mark."""
     if _HINT.search(text):
-        for pattern in _PATTERNS.values():
-            text = pattern.sub(_without_secret, text)
+        for pattern in _LOOKS.values():
+            text = re.sub(pattern, _without_secret, text)
     return text
 
 

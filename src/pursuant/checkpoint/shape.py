@@ -1,76 +1,102 @@
-"""Level 1 (section 8.1): the document has the members and values that the format defines."""
+"""Level 1 (section 8.1): the document has the members and values that the format defines.
+
+The checks are read from the model's own annotations. pydantic could do that, but importing it and
+building the model takes several times as long as checking a document does.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache
-from typing import Any, get_args, get_type_hints
-
-from pydantic import TypeAdapter, ValidationError
-from typing_extensions import is_typeddict
+from itertools import islice
+from typing import Annotated, Any, Literal, Required, get_args, get_origin, is_typeddict
 
 from pursuant.base.data import describe
 from pursuant.base.errors import shorten, suggest
 from pursuant.checkpoint.findings import Finding, pointer
-from pursuant.checkpoint.model import PATTERNS, Checkpoint, Operation, Statement
+from pursuant.checkpoint.model import Checkpoint, Operation, Statement
 from pursuant.checkpoint.secrets import scrub
 
 _MOST = 200  # findings; a document with more is not going to be repaired one at a time
-_EXPECTED = {
-    "string_type": "text",
-    "dict_type": "an object",
-    "list_type": "a list",
-    "float_type": "a number",
+_JSON_TYPES: dict[Any, tuple[tuple[type, ...], str]] = {
+    str: ((str,), "text"),
+    float: ((int, float), "a number"),
+    list: ((list,), "a list"),
+    dict: ((dict,), "an object"),
 }
 
-
-@cache
-def _adapter() -> TypeAdapter[Checkpoint]:
-    return TypeAdapter(Checkpoint)
+At = tuple[str | int, ...]
+Faults = Iterator[tuple[str, str]]  # a JSON Pointer, and what is wrong there
 
 
 def check_shape(data: Any) -> list[Finding]:
-    try:
-        _adapter().validate_python(data)
-    except ValidationError as failure:
-        return [_explain(error) for error in failure.errors(include_url=False)[:_MOST]]
-    return [Finding("schema", path, message) for path, message in _combinations(data)][:_MOST]
+    faults = list(islice(_shape(Checkpoint).faults(data, ()), _MOST))
+    return [Finding("schema", *fault) for fault in faults or islice(_combinations(data), _MOST)]
 
 
-def _explain(error: Mapping[str, Any]) -> Finding:
-    kind, at, context = error["type"], error["loc"], error.get("ctx", {})
-    value = error["input"]
+class _Shape:
+    """One annotation, taken apart once."""
+
+    def __init__(self, annotation: Any) -> None:
+        if get_origin(annotation) is Required:
+            [annotation] = get_args(annotation)
+        self.rules = []
+        if get_origin(annotation) is Annotated:
+            annotation, *self.rules = get_args(annotation)
+        self.parts, origin = get_args(annotation), get_origin(annotation) or annotation
+        self.choices = self.parts if origin is Literal else ()
+        self.members = annotation.__annotations__ if is_typeddict(annotation) else {}
+        self.required = [name for name in self.members if name in annotation.__required_keys__]
+        self.types, self.name = _JSON_TYPES[
+            dict if self.members else str if self.choices else origin
+        ]
+        if self.choices:
+            self.name = " or ".join(f'"{choice}"' for choice in self.choices)
+        self.inner = {name: _shape(member) for name, member in self.members.items()}
+        # A list's items, or the names in a free object.
+        self.each = _shape(self.parts[0]) if origin in (list, dict) else None
+
+    def faults(self, value: Any, at: At) -> Faults:
+        if type(value) not in self.types or (self.choices and value not in self.choices):
+            yield pointer(*at), f"expected {self.name}, not {_found(value)}"
+            return
+        if self.members:
+            yield from self._object(value, at)
+        elif self.each:
+            for index, item in enumerate(value):
+                yield from self.each.faults(item, (*at, index if type(value) is list else item))
+        # A list's rules are about ids, so they wait until all its items are text.
+        if type(value) is not list or all(type(item) is str for item in value):
+            for rule in self.rules:
+                if not rule.holds(value):
+                    yield pointer(*at), f"expected {rule.expected}, not {_found(value)}"
+
+    def _object(self, value: dict[str, Any], at: At) -> Faults:
+        for name in self.required:
+            if name not in value:
+                yield pointer(*at), f'"{name}" is required'
+        for name, member in value.items():
+            if name in self.inner:
+                yield from self.inner[name].faults(member, (*at, name))
+            else:
+                shown = shorten(scrub(name), 60)
+                hint = suggest(shown, self.inner)
+                yield pointer(*at, name), f'"{shown}" is not a member of this object; {hint}'
+
+
+@cache
+def _shape(annotation: Any) -> _Shape:
+    return _Shape(annotation)
+
+
+def _found(value: Any) -> str:
+    if isinstance(value, list):
+        return f"a list of {len(value)}"
     found = describe(scrub(value) if isinstance(value, str) else value)
-    found = {"nothing": "null", "a record": "an object"}.get(found, found)
-    if kind == "missing":
-        at, message = at[:-1], f'"{at[-1]}" is required'
-    elif kind == "extra_forbidden":
-        name = shorten(scrub(at[-1]), 60)
-        message = f'"{name}" is not a member of this object; {suggest(name, _members(at[:-1]))}'
-    elif kind == "string_pattern_mismatch":
-        at = at[:-1] if at[-1] == "[key]" else at
-        message = f"expected {PATTERNS[context['pattern']]}, not {found}"
-    elif kind == "literal_error":
-        message = f"expected {context['expected']}, not {found}".replace("'", '"')
-    elif kind in ("string_too_short", "too_short"):
-        message = "this must not be empty"
-    elif kind == "string_too_long":
-        message = f"this is over {context['max_length']:,} characters"
-    elif kind in _EXPECTED:
-        message = f"expected {_EXPECTED[kind]}, not {found}"
-    else:
-        message = str(context.get("error", error["msg"]))
-    return Finding("schema", pointer(*at), message)
+    return {"nothing": "null", "a record": "an object"}.get(found, found)
 
 
-def _members(at: tuple[str | int, ...]) -> list[str]:
-    shape: Any = Checkpoint
-    for step in at:
-        shape = get_type_hints(shape)[str(step)] if is_typeddict(shape) else get_args(shape)[0]
-    return list(shape.__annotations__)
-
-
-def _combinations(checkpoint: Checkpoint) -> Iterator[tuple[str, str]]:
+def _combinations(checkpoint: Checkpoint) -> Faults:
     """The rules that tie one member to another."""
     for index, statement in enumerate(checkpoint.get("statements", ())):
         for member, message in _statement(statement):
@@ -87,7 +113,7 @@ def _combinations(checkpoint: Checkpoint) -> Iterator[tuple[str, str]]:
                 yield f"/derivation/inputs/{index}", 'an input is one "checkpoint" or one "session"'
 
 
-def _statement(statement: Statement) -> Iterator[tuple[str, str]]:
+def _statement(statement: Statement) -> Faults:
     kind, status = statement["kind"], statement.get("status")
     has_authority = statement["origin"]["type"] in ("user", "system")
     if kind == "instruction" and not has_authority:
@@ -109,7 +135,7 @@ def _statement(statement: Statement) -> Iterator[tuple[str, str]]:
         yield "/superseded_by", "only a superseded statement names a replacement"
 
 
-def _operation(operation: Operation) -> Iterator[tuple[str, str]]:
+def _operation(operation: Operation) -> Faults:
     kind, status = operation["kind"], operation["status"]
     if "call" in operation and kind != "action":
         yield "/call", "only an action stands for a call"
