@@ -15,7 +15,7 @@ Status = Literal["done", "refused", "held", "uncertain", "failed"]
 
 _AGAIN = "Tell the customer that the request is under review, and make the same call again later."
 _WHAT_NEXT = {
-    "refused": "Nothing was done. Do not try again with other arguments or another tool.",
+    "refused": "Nothing was done. Tell the customer why, and do not look for a way around it.",
     "held": f"A person has been asked. Nothing was done. {_AGAIN}",
     "uncertain": (
         "It may or may not have happened. Do not try another way. "

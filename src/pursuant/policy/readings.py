@@ -87,7 +87,8 @@ def _merge(
     ]
     each = list(verdicts.values())
     stops = [verdict for verdict in each if verdict.verdict != "allow"] or each
-    readings = (reading for id in deciding or ids for reading in answers.questions[id].readings)
+    cited = deciding or ([] if stops[0].verdict == "hold" else ids)
+    readings = (reading for id in cited for reading in answers.questions[id].readings)
     merged = replace(
         stops[0],
         rules=union(verdict.rules for verdict in stops),

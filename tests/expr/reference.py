@@ -1,0 +1,121 @@
+"""The language's meaning, said a second time as plainly as possible. It shares no code with it."""
+
+import operator
+from decimal import Decimal
+from fractions import Fraction
+
+from pursuant.expr import tree
+
+UNKNOWN, MISSING = "<unknown>", "<missing>"
+ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+ARITHMETIC = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+}
+
+
+def known(*values):
+    return not any(value is UNKNOWN or value is MISSING for value in values)
+
+
+def value_of(data):
+    if data is None:
+        return MISSING
+    if type(data) in (int, float, Decimal):
+        return Fraction(str(data))
+    return [value_of(item) for item in data] if type(data) is list else data
+
+
+def truth(value):
+    return bool(value) if type(value) in (bool, list) else UNKNOWN
+
+
+def either(values, decisive=True):
+    truths = [truth(value) for value in values]
+    return decisive if decisive in truths else UNKNOWN if UNKNOWN in truths else not decisive
+
+
+def negate(value):
+    return not truth(value) if known(truth(value)) else UNKNOWN
+
+
+def equal(a, b):
+    if not known(a, b) or type(a) is not type(b):
+        return UNKNOWN
+    if type(a) is list:
+        return len(a) == len(b) and either(map(equal, a, b), False)
+    return a == b
+
+
+def binary(op, a, b):
+    if not known(a, b):
+        return UNKNOWN
+    if op in ("==", "!="):
+        return equal(a, b) if op == "==" else negate(equal(a, b))
+    if op == "in":
+        if type(b) is list:
+            return either(equal(a, item) for item in b)
+        return a in b if type(a) is type(b) is str else UNKNOWN
+    if type(a) is not type(b):
+        return UNKNOWN
+    if op in ORDER:
+        return ORDER[op](a, b) if type(a) in (Fraction, str) else UNKNOWN
+    if type(a) is Fraction and (b or op in ("+", "-", "*")):
+        return Fraction(ARITHMETIC[op](a, b))
+    return a + b if op == "+" and type(a) in (str, list) else UNKNOWN
+
+
+def call(name, of):
+    if name == "len":
+        return Fraction(len(of)) if known(of) and type(of) in (list, str) else UNKNOWN
+    if type(of) is not list:
+        return UNKNOWN
+    if name in ("any", "all"):
+        return either(of, name == "any")
+    assert name == "sum"
+    summable = all(type(item) in (Fraction, bool) for item in of)
+    return Fraction(sum(of)) if summable else UNKNOWN
+
+
+def evaluate(node, names):
+    def of(child, **more):
+        return evaluate(child, names | more)
+
+    match node:
+        case tree.Const(value):
+            return value_of(value)
+        case tree.Name(id):
+            return names[id]
+        case tree.Read(record, key):
+            record, key = of(record), of(key)
+            if type(record) is dict and known(key) and type(key) is str:
+                return value_of(record.get(key))
+            if type(record) is list and type(key) is Fraction and key.denominator == 1:
+                return record[int(key)] if -len(record) <= key < len(record) else MISSING
+            return UNKNOWN
+        case tree.Absent(value):
+            return UNKNOWN if of(value) is UNKNOWN else of(value) is MISSING
+        case tree.Not(value):
+            return negate(of(value))
+        case tree.Logic(op, operands):
+            return either(map(of, operands), op == "or")
+        case tree.Binary(op, left, right):
+            return binary(op, of(left), of(right))
+        case tree.If(test, then, otherwise):
+            test = truth(of(test))
+            return of(then if test else otherwise) if known(test) else UNKNOWN
+        case tree.Items(items):
+            return [of(item) for item in items]
+        case tree.Each((name,), source, element, where):
+            if type(items := of(source)) is not list:
+                return UNKNOWN
+            keeps = [truth(of(where, **{name: item})) if where else True for item in items]
+            kept = [item for item, keep in zip(items, keeps, strict=True) if keep is True]
+            return [of(element, **{name: item}) for item in kept] if known(*keeps) else UNKNOWN
+        case tree.Call(name, (argument,)):
+            return call(name, of(argument))
+    raise NotImplementedError(node)

@@ -1,0 +1,77 @@
+"""A real process that makes calls, and can be killed at an exact step.
+
+python processes.py PROJECT LEDGER BOOKS race SEED
+python processes.py PROJECT LEDGER BOOKS crash AMOUNT
+"""
+
+import itertools
+import json
+import os
+import random
+import signal
+import sys
+from pathlib import Path
+
+from sqlalchemy import Engine, event
+
+from pursuant import Actor, Gate
+
+AGENT = Actor("agent-7", kind="agent")
+project, ledger, books, mode, number = sys.argv[1:]
+steps_left = None
+
+
+def step(*_, **__):
+    global steps_left
+    if steps_left is not None:
+        steps_left -= 1
+        if steps_left < 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+def pay(charge, amount):
+    step()
+    with Path(books).open("a") as file:
+        file.write(f"{charge}\n")
+    step()
+    return charge
+
+
+def open_gate():
+    facts = {"charges": lambda id: {"state": "open"}}
+    return Gate.open(project, ledger, facts=facts, tools={"refund": pay})
+
+
+def refund(gate, charge, amount):
+    return gate.call("refund", {"charge": charge, "amount": amount}, actor=AGENT, case="t-1")
+
+
+def race():
+    charges = [f"ch_{n}" for n in range(30)]
+    print("ready", flush=True)
+    sys.stdin.readline()
+    gate = open_gate()  # so that they race to create the ledger too
+    if int(number) % 2:
+        random.Random(number).shuffle(charges)
+    print(json.dumps({charge: refund(gate, charge, 20).id for charge in charges}))
+
+
+def crash():
+    """Child N makes the call for ch_N, and is killed at its Nth step. Ends when one survives."""
+    global steps_left
+    # A step is each statement, each commit, the moment after one, and each side of the payment.
+    for name in ("before_cursor_execute", "commit", "checkin"):
+        event.listen(Engine, name, step)
+    gate = open_gate()
+    refund(gate, "warm-up", int(number))
+    for steps in itertools.count():
+        if not (child := os.fork()):
+            steps_left = steps
+            refund(gate, f"ch_{steps}", int(number))
+            os._exit(0)
+        if os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) != -signal.SIGKILL:
+            break
+    print(steps)
+
+
+{"race": race, "crash": crash}[mode]()

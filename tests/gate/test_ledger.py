@@ -1,0 +1,158 @@
+"""The ledger when things go wrong, and its audit trail."""
+
+import hashlib
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from sqlalchemy import Engine, event
+
+from pursuant import Gate, LedgerError
+from pursuant.gate.decision import decide_again, recorded_verdict
+from pursuant.ledger import versions
+from pursuant.ledger.database import Ledger
+from tests.projects import AGENT, LEAD
+from tests.support import pursuant
+
+
+def connect(shop):
+    return closing(sqlite3.connect(shop.ledger.removeprefix("sqlite:///"), isolation_level=None))
+
+
+def test_sqlite_is_opened_for_durability(sqlite_url):
+    with Ledger(sqlite_url).read() as db:
+        settings = [
+            db.exec_driver_sql(f"PRAGMA {n}").scalar() for n in ("journal_mode", "synchronous")
+        ]
+    assert settings == ["wal", 2]
+
+
+def test_a_locked_database_runs_no_tool_and_loses_nothing(sqlite_shop):
+    shop = sqlite_shop
+    first = shop.call()
+    with connect(shop) as other:
+        shop.ledger += "?timeout=0.05"
+        shop.gate = shop.open()
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(LedgerError, match=r"ledger\.db cannot be used: database is locked"):
+            shop.call(charge="ch_2")
+    assert len(shop.runs) == 1
+    assert (shop.call().id, shop.call(charge="ch_2").status) == (first.id, "done")
+
+
+def test_a_lock_after_the_tool_has_run_leaves_it_uncertain(sqlite_shop):
+    shop = sqlite_shop
+    with connect(shop) as other:
+        shop.ledger += "?timeout=0.05"
+        shop.gate = shop.open()
+        shop.during = lambda: other.execute("BEGIN IMMEDIATE")
+        unrecorded = shop.call()
+    assert (unrecorded.status, "could not be recorded" in unrecorded.message) == ("uncertain", True)
+    assert [operation.id for operation in shop.gate.uncertain()] == [unrecorded.operation]
+
+
+def test_a_full_database_runs_no_tool_and_loses_nothing(sqlite_shop):
+    shop, roomy = sqlite_shop, sqlite_shop.gate
+
+    def no_more_pages(connection, _):
+        connection.execute("PRAGMA max_page_count = 1")
+
+    event.listen(Engine, "connect", no_more_pages)
+    try:
+        shop.gate = shop.open()
+        with pytest.raises(LedgerError, match="database or disk is full"):
+            for n in range(1000):
+                shop.call(charge=f"ch_{n}")
+    finally:
+        event.remove(Engine, "connect", no_more_pages)
+    assert len(shop.runs) == len(roomy.receipts()) == n
+    shop.gate = roomy
+    assert shop.call(charge=f"ch_{n}").status == "done"
+
+
+@pytest.mark.parametrize(
+    ("url", "said"),
+    [
+        ("ledger.db", "must be sqlite:///FILE"),
+        ("mysql://user:secret@localhost/db", "must be sqlite:///FILE"),
+        ("sqlite:///{}/no/such/folder.db", "unable to open"),
+        ("sqlite:///{}/policy.md", "not a database"),
+    ],
+)
+def test_an_unusable_ledger_is_a_clear_error(sqlite_shop, url, said):
+    with pytest.raises(LedgerError, match=said) as raised:
+        Gate.open(sqlite_shop.folder, url.format(sqlite_shop.folder))
+    assert "secret" not in str(raised.value)
+
+
+def test_a_ledger_from_a_later_release_is_left_alone(sqlite_shop):
+    with connect(sqlite_shop) as db:
+        db.execute("UPDATE pursuant_schema SET version_num = '9999'")
+    with pytest.raises(LedgerError, match="from a later Pursuant"):
+        sqlite_shop.open()
+
+
+def a_busy_day(shop):
+    shop.call()
+    shop.gate.approve(shop.call(charge="ch_2", amount=100).id, by=LEAD)
+    shop.raising(TimeoutError())
+    shop.gate.settle(shop.call(charge="ch_2", amount=100).id, "done", by=LEAD)
+    shop.states["ch_3"] = "closed"
+    shop.call(charge="ch_3", case="t-2")
+
+
+def test_every_receipt_replays_from_the_ledger_alone(shop):
+    a_busy_day(shop)
+    shop.open(facts={}).call("refund", {"charge": "ch_4", "amount": 1}, actor=AGENT)
+    (shop.folder / "pursuant.yaml").unlink()
+    stored = shop.gate.receipts()
+    with shop.gate._ledger.read() as db:
+        again = [decide_again(each, versions.load(db, each.version)) for each in stored]
+    assert again == [recorded_verdict(each) for each in stored]
+    assert [verdict.verdict for verdict in again] == ["hold", "refuse", "allow", "hold", "allow"]
+
+
+def test_the_database_refuses_to_change_the_trail(shop):
+    shop.call()
+    for statement in ("DELETE FROM pursuant_audit", "UPDATE pursuant_audit SET hash = ''"):
+        with pytest.raises(LedgerError, match="append-only"), shop.gate._ledger.write() as db:
+            db.exec_driver_sql(statement)
+
+
+def test_the_export_can_be_verified_without_pursuant(shop):
+    a_busy_day(shop)
+    heads, events = {}, []
+    for text in pursuant("audit", "export", "--ledger", shop.ledger).stdout.splitlines():
+        line = json.loads(text)
+        chained = heads.get(line["case"], "") + line["entry"]
+        assert hashlib.sha256(chained.encode()).hexdigest() == line["hash"]
+        heads[line["case"]] = line["hash"]
+        events.append(line["event"])
+    assert " ".join(events) == "started finished decided approved started finished settled decided"
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (
+            "UPDATE pursuant_audit SET entry = replace(entry, 'lead', 'x')",
+            "entry 4: this entry was changed",
+        ),
+        ("DELETE FROM pursuant_audit WHERE seq = 4", "entry 4: this entry is missing"),
+        ("DELETE FROM pursuant_audit WHERE case_id = 't-2'", "does not end where it did"),
+        ("UPDATE pursuant_receipts SET record = replace(record, ':20', ':2')", "was changed"),
+        ("UPDATE pursuant_receipts SET status = 'failed' WHERE status = 'done'", "was changed"),
+        ("DELETE FROM pursuant_receipts WHERE status = 'held'", "is missing"),
+    ],
+)
+def test_verify_finds_tampering(sqlite_shop, change, cause):
+    a_busy_day(sqlite_shop)
+    with connect(sqlite_shop) as db:
+        db.executescript(
+            "DROP TRIGGER pursuant_audit_no_update; DROP TRIGGER pursuant_audit_no_delete"
+        )
+        db.execute(change)
+    verified = pursuant("audit", "verify", "--ledger", sqlite_shop.ledger)
+    assert verified.returncode == 1
+    assert cause in verified.stdout
