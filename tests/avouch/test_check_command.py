@@ -82,8 +82,8 @@ def test_a_bare_file_is_checked_against_itself(cards):
 def test_a_stand_alone_markdown_configuration_has_its_own_folder(cards):
     config = json.loads((cards / "avouch.config.json").read_text())
     markdown = config["adapter"]["markdown"] | {"docs": ["../design.md"]}
-    config = json.dumps(config | {"adapter": "sub/md.json"}, indent="\t")
-    write(cards, {"sub/md.json": json.dumps(markdown), "avouch.config.json": config})
+    config = json.dumps(config | {"adapter": "sub/📄.json"}, indent="\t")
+    write(cards, {"sub/📄.json": json.dumps(markdown), "avouch.config.json": config})
     assert check(cards).violations == []
 
 

@@ -7,6 +7,7 @@ nesting and aliases are bounded before they cost anything.
 
 from __future__ import annotations
 
+import gc
 import re
 from dataclasses import dataclass
 from decimal import Decimal
@@ -103,6 +104,9 @@ def load_yaml(text: str, file: str) -> Any:
             "too-large", f"this file is over {limits.YAML_BYTES >> 20} MiB", Place(file)
         )
     source = _File(file, text.split("\n"))
+    # Nothing built here is garbage, and looking for some doubles the time that a large file takes.
+    collecting = gc.isenabled()
+    gc.disable()
     try:
         return _Builder(source).build(text)
     except yaml.MarkedYAMLError as error:
@@ -116,6 +120,9 @@ def load_yaml(text: str, file: str) -> Any:
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise bad_input("bad-yaml", error.reason, Place(file, line)) from None
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class _Builder:

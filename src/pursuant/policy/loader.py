@@ -21,6 +21,7 @@ from pursuant.sources.formats import read_document
 if TYPE_CHECKING:
     from pursuant.policy.modelled_loader import ModelledProject
 
+AVOUCH_CONFIG = "avouch.config.json"  # strict JSON, which has its own reader
 KEYS = (
     "version",
     "sources",
@@ -41,7 +42,7 @@ def locate(path: Path) -> tuple[Folder, str]:
     path = path.absolute()
     if path.is_file():
         return Folder(path.parent), path.name
-    for name in (PROJECT_FILE, "avouch.config.json"):
+    for name in (PROJECT_FILE, AVOUCH_CONFIG):
         if (path / name).exists():
             return Folder(path), name
     message = f"there is no {PROJECT_FILE} in {path}" if path.is_dir() else f"there is no {path}"
@@ -52,7 +53,7 @@ def locate(path: Path) -> tuple[Folder, str]:
 def read_project(folder: Folder, file: str) -> Project:
     project = Project(folder, file)
     try:
-        data = load_yaml(folder.text(file), file)
+        data = None if file == AVOUCH_CONFIG else load_yaml(folder.text(file), file)
         if file == PROJECT_FILE or not _read_avouch_file(project, data):
             _read_project_file(project, Entry(data, file, Place(file, 1), KEYS))
         infer_types(project)

@@ -8,13 +8,9 @@ from graphlib import CycleError, TopologicalSorter
 from pursuant.avouch.checks.run import Run
 from pursuant.avouch.outline import Property, states_of
 from pursuant.avouch.paths import Node
+from pursuant.avouch.results import INVOCATION_RESULTS
 from pursuant.avouch.typecheck import ExprError
 from pursuant.avouch.types import Ref
-
-_INVOCATION_RESULTS = (
-    *("INVALID_BINDING", "PERMISSION_DENIED", "SCOPE_DENIED"),
-    *("REPLAYED", "IDEMPOTENCY_CONFLICT"),
-)
 
 
 def check(run: Run) -> None:
@@ -37,7 +33,7 @@ def check(run: Run) -> None:
     _check_cycles(run)
     _check_scope(run, root["scope"])
     for id, entry in ontology.dispositions.items():
-        if id in _INVOCATION_RESULTS:
+        if id in INVOCATION_RESULTS:
             run.flag("reserved_name", entry.key, entry, f"{id} is an invocation result")
 
 
