@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from typing import Any, Self, TypeVar, overload
+
+from sqlalchemy import Connection
 
 from pursuant.base.actor import Actor
 from pursuant.base.clock import moment, utc_now
@@ -82,6 +85,14 @@ class Gate:
     def policy(self) -> Policy:
         """The version that the next call will be decided by."""
         return self._versions.current()
+
+    def transaction(self, *, lock: str | None) -> AbstractContextManager[Connection]:
+        """A SQLAlchemy transaction in the ledger's database, for tables of your own.
+
+        With a `lock` it may write, takes turns with all that name the same lock, and is durable
+        on leaving. With None it reads one snapshot. Do not use the gate inside it.
+        """
+        return self._ledger.snapshot() if lock is None else self._ledger.write([f"app:{lock}"])
 
     # Calling
 
