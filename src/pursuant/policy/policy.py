@@ -51,6 +51,11 @@ class Policy:
         given = {id: answer.to_dict() for id, answer in self._answers.given.items()}
         return digest([self._project.folder.digest(), self._project.file, given])
 
+    @property
+    def answers(self) -> dict[str, Any]:
+        """The value of each answer in force, by its question's id."""
+        return {id: answer.value for id, answer in self._answers.given.items()}
+
     @cached_property
     def _totals_touching(self) -> dict[str, list[Total]]:
         """For each action, the totals that it reads or counts towards."""
