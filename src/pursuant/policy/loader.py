@@ -33,6 +33,7 @@ KEYS = (
     "actions",
     "pass",
     "app",
+    "desk",
     "mcp",
 )
 
