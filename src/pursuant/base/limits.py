@@ -8,6 +8,8 @@ NESTING = 100
 DATA_VALUES = 1_000_000  # in one call's arguments, one fact, or one tool result
 NUMBER_DIGITS = 400  # on either side of the decimal point
 NAME_LENGTH = 255  # of an action, a case, a key or an actor's id
+FACT_BYTES = 4 * 1024 * 1024  # in one reply of an HTTP fact source
+FACT_ROWS = 10_000  # from one query of a SQL fact source
 
 EXPRESSION_LENGTH = 10_000
 EXPRESSION_DEPTH = 50

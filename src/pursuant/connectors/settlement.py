@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Protocol
 
 from pursuant.base.actor import Actor
-from pursuant.base.errors import NotFound
-from pursuant.connectors.provider import Provider, Refund, standing
+from pursuant.base.errors import NotFound, NotPermitted
+from pursuant.connectors.provider import Provider, ProviderError, Refund, standing
 from pursuant.ledger import outcomes
 from pursuant.ledger.database import Ledger
 from pursuant.ledger.operations import Intent
@@ -33,7 +33,14 @@ def follow(gate: _Gate, provider: Provider, charge: str) -> list[Receipt]:
     # Read again, after the ledger: an operation that was done by then has its refund in this list,
     # so an old failure cannot void the attempt that replaced it.
     refunds = provider.refunds(charge) if known else []
-    changed = (_follow(ledger, intent, receipt, refunds) for intent, receipt in known)
+    try:
+        changed = [_follow(ledger, intent, receipt, refunds) for intent, receipt in known]
+    except NotPermitted:  # someone else changed an operation just now
+        return follow(gate, provider, charge)
+    for intent, _ in known:
+        # Its tool may be about to report a success that has since turned into this failure.
+        if intent.state in ("running", "uncertain") and not standing(refunds, intent.id):
+            raise ProviderError(f"{intent.id} has no outcome yet: follow {charge} again later")
     return [receipt for receipt in changed if receipt]
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from pursuant.base.actor import Actor
 from pursuant.base.errors import NotPermitted, bad_input
-from pursuant.ledger import audit, codec, operations, receipts
+from pursuant.ledger import audit, codec, operations, outbox, receipts
 from pursuant.ledger.database import Ledger, upsert
 from pursuant.ledger.receipt import Receipt
 from pursuant.ledger.schema import approvals
@@ -120,6 +120,7 @@ def _record(
         upsert(db, approvals, rows, tuple(word))
         details = {"rules": [need.rule for need in needs], "expires_at": word["expires_at"]}
         audit.append(db, receipt.case, state, by.id, now, receipt=id, reason=reason, **details)
+        outbox.tell(db, state, receipt, now, by=by.id, reason=reason, **details)
 
 
 def _needs_open_to(by: Actor, receipt: Receipt) -> list[Need]:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from pursuant.base.actor import Actor
 from pursuant.base.errors import NotFound, shorten
-from pursuant.ledger import audit, codec
+from pursuant.ledger import audit, codec, outbox
 from pursuant.ledger.database import upsert
 from pursuant.ledger.receipt import Receipt, Status
 from pursuant.ledger.schema import holds, receipts
@@ -59,6 +59,8 @@ def add(db: Connection, receipt: Receipt) -> None:
     record = record_of(receipt)
     row = {"id": receipt.id, "case_id": receipt.case, "action": receipt.action, "record": record}
     db.execute(_INSERT, {**row, "actor_id": receipt.actor.id, "status": receipt.status})
+    if not receipt.operation and outbox.is_watched(db, receipt):
+        _announce(db, receipt)
     _update_holds(db, receipt)
     audit.append(
         db,
@@ -71,6 +73,22 @@ def add(db: Connection, receipt: Receipt) -> None:
         status=receipt.status,
         record_sha256=audit.sha256(record),
     )
+
+
+def _announce(db: Connection, receipt: Receipt) -> None:
+    """A call that comes back to the same wait is not news."""
+    if receipt.status == "held":
+        call = {name: receipt._context[name] for name in ("subject", "digest")}
+        before = db.scalar(select(holds.c.receipt_id).filter_by(**call, actor_id=receipt.actor.id))
+        if before and waits_for(get(db, before).verdict) == waits_for(receipt.verdict):
+            return
+    outbox.tell(db, receipt.status, receipt, receipt.at)
+    for question in receipt.questions if receipt.status == "held" else ():
+        outbox.ask(db, question, receipt)
+
+
+def waits_for(verdict: Verdict) -> tuple[Any, ...]:
+    return verdict.reason, set(verdict.questions), set(verdict.approvals)
 
 
 def _update_holds(db: Connection, receipt: Receipt) -> None:
@@ -97,6 +115,7 @@ def set_outcome(
     db.execute(_SET_OUTCOME, {"receipt": receipt.id, "status": receipt.status, "outcome": outcome})
     details |= {"receipt": receipt.id, "status": receipt.status, "note": receipt.note}
     audit.append(db, receipt.case, event, by, at, **details, outcome_sha256=audit.sha256(outcome))
+    outbox.tell(db, receipt.status, receipt, at, by=by)
 
 
 def get(db: Connection, id: str) -> Receipt:

@@ -194,3 +194,33 @@ asked = Table(
     required("case_id"),
     required("asked_at", Moment),
 )
+
+# Events for webhooks, one row for each receiver. `due_at` is null once it has been delivered.
+outbox = Table(
+    "pursuant_outbox",
+    metadata,
+    required("id", primary_key=True),
+    required("webhook", primary_key=True),
+    required("body"),
+    required("created_at", Moment),
+    required("attempts", Integer),
+    Column("due_at", Moment),
+    Column("error", Text),
+    Index("pursuant_outbox_due", "webhook", "due_at"),
+)
+
+# The events that each webhook wants, as the gate that opened last was told.
+subscriptions = Table(
+    "pursuant_subscriptions",
+    metadata,
+    required("webhook", primary_key=True),
+    required("events"),
+)
+
+# How far the worker has read in another outbox.
+cursors = Table(
+    "pursuant_cursors",
+    metadata,
+    required("name", primary_key=True),
+    required("position", BigInteger),
+)

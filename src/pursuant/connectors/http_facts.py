@@ -1,0 +1,55 @@
+"""A fact source that is an HTTP GET."""
+
+from __future__ import annotations
+
+from typing import Any
+from urllib.parse import quote
+
+from pursuant.base import limits
+from pursuant.base.errors import InputError
+from pursuant.base.jsontext import dump_json, load_json
+from pursuant.base.text import decode
+from pursuant.connectors import web
+from pursuant.connectors.declared import HttpFacts
+from pursuant.connectors.environment import VARIABLE, Unavailable, expand, secret
+from pursuant.expr.values import key_text
+
+_SHORTEST_SECRET = 8  # a shorter value, such as a region, turns up in honest data
+
+
+class HttpSource:
+    def __init__(self, declared: HttpFacts) -> None:
+        self._declared = declared
+        carriers = [declared.url.partition("?")[2], *declared.headers.values()]
+        self._credentials = {name for text in carriers for name in VARIABLE.findall(text)}
+
+    def __call__(self, key: Any) -> Any:
+        text, declared = key_text(key), self._declared
+        if text is None or text in ("", ".", ".."):  # a server would read these as another path
+            raise Unavailable("this key cannot be part of an address")
+        url = quote(text, safe="").join(map(expand, declared.url.split("{key}")))
+        headers = {name: expand(value) for name, value in declared.headers.items()}
+        headers = {"Accept": "application/json", **headers}
+        status, body = web.request(url, headers, declared.timeout, limit=limits.FACT_BYTES)
+        if status == 404:
+            return None
+        if status != 200:
+            redirect = ", and redirects are not followed" * (300 <= status < 400)
+            raise Unavailable(f"the server answered {status}{redirect}")
+        try:
+            record = load_json(decode(body, "the reply"), "the reply")
+        except InputError:
+            raise Unavailable("the reply is not JSON with each member written once") from None
+        self._refuse_echo(dump_json(record))
+        return record
+
+    def _refuse_echo(self, record: str) -> None:
+        """A record goes into receipts. Blanking part of it could change a verdict, so it holds."""
+        for name in sorted(self._credentials):
+            value = secret(name)
+            spellings = (dump_json(value)[1:-1], quote(value, safe=""))
+            if len(value) >= _SHORTEST_SECRET and any(each in record for each in spellings):
+                raise Unavailable(f"the reply repeats the secret in {name}, so it is not kept")
+
+    def close(self) -> None:
+        """It keeps no connection."""

@@ -1,0 +1,42 @@
+"""Sending one event, signed as the Standard Webhooks specification says."""
+
+from __future__ import annotations
+
+import base64
+import hmac
+from datetime import datetime
+
+from pursuant.connectors import web
+from pursuant.connectors.declared import Webhook
+from pursuant.connectors.environment import Unavailable, expand
+
+_SHORTEST_KEY = 24  # bytes
+
+
+def keys_of(webhook: Webhook) -> list[bytes]:
+    """Several secrets, with spaces between, each sign: a receiver can then change over."""
+    try:
+        keys = [
+            base64.b64decode(secret.removeprefix("whsec_"), validate=True)
+            for secret in expand(webhook.secret).split()
+        ]
+    except ValueError:
+        keys = [b""]
+    if min(map(len, keys)) < _SHORTEST_KEY:
+        expected = f"whsec_ and the base64 of {_SHORTEST_KEY} or more random bytes"
+        raise Unavailable(f"{webhook.secret} must be {expected}")
+    return keys
+
+
+def send(webhook: Webhook, id: str, body: str, now: datetime) -> int:
+    """The receiver's status. Raises `Unavailable` if it gave none."""
+    sent = int(now.timestamp())
+    signed = f"{id}.{sent}.{body}".encode()
+    macs = [base64.b64encode(hmac.digest(key, signed, "sha256")) for key in keys_of(webhook)]
+    headers = {
+        "Content-Type": "application/json",
+        "webhook-id": id,
+        "webhook-timestamp": str(sent),
+        "webhook-signature": " ".join(f"v1,{mac.decode()}" for mac in macs),
+    }
+    return web.request(expand(webhook.url), headers, webhook.timeout, body.encode())[0]
