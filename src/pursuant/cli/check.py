@@ -6,6 +6,7 @@ import typer
 
 from pursuant.cli.options import HERE, AsJson, Project
 from pursuant.cli.output import counted, say, say_json
+from pursuant.connectors.declared import read_declared
 from pursuant.policy import checking
 from pursuant.policy.loader import locate, read_project
 
@@ -13,6 +14,7 @@ from pursuant.policy.loader import locate, read_project
 def check(project: Project = HERE, as_json: AsJson = False) -> None:
     """Check that the documents still say what the policy quotes."""
     loaded = read_project(*locate(project))
+    read_declared(loaded)
     report = checking.check(loaded)
     if as_json:
         say_json(report.to_dict())

@@ -24,6 +24,7 @@ from pursuant.gate.runner import Runner
 from pursuant.gate.tools import Operation, wait_here
 from pursuant.gate.versions import Versions
 from pursuant.gate.waiting import Effect
+from pursuant.gate.wiring import Wiring
 from pursuant.ledger import approvals, operations, outcomes, receipts
 from pursuant.ledger.database import Ledger
 from pursuant.ledger.outcomes import Outcome, Settlement
@@ -39,9 +40,9 @@ Arguments = Mapping[str, Any] | None
 class Gate:
     """Runs a call only when the policy allows it, and at most once. Share it between threads."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, wiring: Wiring) -> None:
         """Use `Gate.open`."""
-        self._runner, self._admission = runner, runner.admission
+        self._runner, self._admission, self._wiring = runner, runner.admission, wiring
         self._ledger, self._versions = runner.admission.ledger, runner.admission.versions
         answers.resume(self._versions)
 
@@ -60,19 +61,23 @@ class Gate:
         """Raises `PolicyError` or `LedgerError`.
 
         `ledger` is `sqlite:///FILE` or `postgresql://...`. Each of `facts` is a mapping or a
-        function of the key. Each of `tools` is called with the arguments as keywords. Each of
-        `reconcile` is given an uncertain `Operation` of that action, and returns its value if it
-        happened, raises `NothingHappened` if it did not, or returns None if it cannot tell.
+        function of the key, and replaces a declared source of that name. Each of `tools` is called
+        with the arguments as keywords. Each of `reconcile` is given an uncertain `Operation` of
+        that action, and returns its value if it happened, raises `NothingHappened` if it did not,
+        or returns None if it cannot tell.
         `lease` must be longer than any tool can run.
         """
         policy = project if isinstance(project, Policy) else Policy.load(project)
+        wiring = Wiring(policy)
         store = Ledger(ledger, lambda: moment(clock()))
-        sources = {} if facts is None else facts
+        wiring.subscribe(store)
+        sources = wiring.sources(facts)
         admission = Admission(store, Versions(store, policy), sources, dict(reconcile or {}), lease)
-        return cls(Runner(admission, tools or {}))
+        return cls(Runner(admission, tools or {}), wiring)
 
     def close(self) -> None:
         self._runner.close()
+        self._wiring.close()
         self._ledger.close()
 
     def __enter__(self) -> Self:

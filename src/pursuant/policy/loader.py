@@ -33,6 +33,9 @@ KEYS = (
     "actions",
     "pass",
     "app",
+    "facts",
+    "webhooks",
+    "worker",
     "desk",
     "mcp",
 )

@@ -1,0 +1,1 @@
+"""`pursuant worker`: the work that no caller is waiting for."""

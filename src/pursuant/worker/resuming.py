@@ -1,0 +1,49 @@
+"""Making a held call again, as its caller made it, once a person has had their say."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable
+from typing import Any
+
+from sqlalchemy import select
+
+from pursuant.gate.gate import Gate
+from pursuant.ledger import approvals, codec, receipts
+from pursuant.ledger.receipt import Receipt
+from pursuant.ledger.schema import holds
+from pursuant.ledger.schema import receipts as stored
+
+
+def ripe(gate: Gate, actions: Collection[str]) -> dict[Hashable, Receipt]:
+    """Held calls with an approval, a rejection or an answer, by a key that changes with those."""
+    answered, now = gate.policy._answers.given.keys(), gate._ledger.clock()
+    query = select(holds).join(stored, stored.c.id == holds.c.receipt_id)
+    query = query.where(stored.c.action.in_(actions)).order_by(holds.c.first_receipt_id)
+    found: dict[Hashable, Receipt] = {}
+    with gate._ledger.read() as db:
+        for hold in db.execute(query).all():
+            given = approvals.for_call(db, hold.subject, hold.digest)
+            words = [each for each in given if each.state == "rejected" or each.stands(now)]
+            asked = set(codec.decode(hold.questions))
+            if hold.reason == "fact":  # a source was down when it came back: what held it first?
+                asked.update(receipts.get(db, hold.first_receipt_id).questions)
+            if words or asked & answered:
+                receipt = receipts.get(db, hold.receipt_id)
+                if not receipt._context.get("claimed"):  # its tool is its caller's own
+                    found[receipt.id, frozenset(words), frozenset(asked & answered)] = receipt
+    return found
+
+
+def resume(gate: Gate, held: Receipt) -> Receipt | None:
+    """None, with nothing stored, if it would only be held as before or for want of a fact."""
+    context = held._context
+    call: dict[str, Any] = {"actor": held.actor, "case": held.case}
+    call |= {"key": context["key"], "scope": context["scope"]}
+    verdict = gate.preview(held.action, held.arguments, **call)
+    as_before = receipts.waits_for(verdict) == receipts.waits_for(held.verdict)
+    if verdict.verdict == "hold" and (as_before or verdict.reason == "fact"):
+        return None
+    with gate._ledger.read() as db:
+        if db.scalar(select(holds.c.subject).where(holds.c.receipt_id == held.id)) is None:
+            return None  # its caller, or another worker, came first
+    return gate.call(held.action, held.arguments, **call)
