@@ -37,6 +37,8 @@ COMMANDS = {
     "revoke": "approvals:revoke",
     "settle": "approvals:settle",
     "audit": "audit:app",
+    "worker": "worker:worker",
+    "soak": "soak:soak",
     "checkpoint": "checkpoint:app",
 }
 

@@ -79,9 +79,8 @@ class LoopbackStripe:
             self._keys = {key: kept for key, kept in self._keys.items() if kept[1] is None}
 
     def answer(self, request: Request) -> tuple[int, Json, dict[str, str]] | None:
-        fault = self.fault(request)
         with self.books.lock:
-            if fault is None:
+            if (fault := self.fault(request)) is None:
                 return (*self._answer(request), {})
             self.met[fault.name] += 1
             reply = _error(fault.status or 500, fault.name)

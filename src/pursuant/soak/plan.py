@@ -1,0 +1,86 @@
+"""The soak's project, and the requests that its agents make. The seed fixes all of it."""
+
+from __future__ import annotations
+
+import random
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+ACTION = "refund"
+AGENTS = 8
+CHARGE_CENTS = 100_000  # far above the limit, so that only the gate stands in the way
+CHARGE_LIMIT_CENTS = 10_000
+FIT = 4  # of the five requests for each charge: any four are within its limit, and all five are not
+
+DOCUMENT = """\
+# Limits
+
+We refund at most $100 of one charge.
+
+An agent may refund at most ${daily} in 24 hours.
+
+We never refund a disputed charge.
+"""
+
+POLICY = """\
+version: 1
+sources: {{policy: policy.md}}
+actions:
+  refund:
+    args: {{charge_id: text, amount: number}}
+    totals:
+      of_charge: {{per: [charge_id]}}
+      of_agent: {{per: [actor.id], within: hours(24)}}
+    rules:
+      disputed:
+        refuse: facts.charges[args.charge_id].disputed
+        cite: {{doc: policy#limits, quote: "We never refund a disputed charge."}}
+      charge_limit:
+        refuse: totals.of_charge.amount + args.amount > 100
+        cite: {{doc: policy#limits, quote: "We refund at most $100 of one charge."}}
+      daily_limit:
+        refuse: totals.of_agent.amount + args.amount > {daily}
+        cite: {{doc: policy#limits, quote: "An agent may refund at most ${daily} in 24 hours."}}
+    otherwise: allow
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """No two have the same charge and amount, so the provider's books alone can tell them apart."""
+
+    charge: str
+    cents: int
+    agent: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.charge}-{self.cents}"
+
+    @property
+    def amount(self) -> Decimal:
+        return Decimal(self.cents).scaleb(-2)
+
+
+@dataclass(frozen=True)
+class Plan:
+    charges: dict[str, list[Request]]
+    daily_limit: int  # dollars
+
+    @classmethod
+    def of(cls, refunds: int, seed: int) -> Plan:
+        dice, charges = random.Random(seed), {}
+        amounts = range(CHARGE_LIMIT_CENTS // (FIT + 1) + 1, CHARGE_LIMIT_CENTS // FIT + 1)
+        for number in range(-(-refunds // FIT)):
+            id = f"ch_{number:06}"
+            charges[id] = [
+                Request(id, cents, f"agent-{dice.randrange(AGENTS)}")
+                for cents in dice.sample(amounts, FIT + 1)
+            ]
+        # A little under an agent's share, so that every one of them meets it on the first day.
+        return cls(charges, max(refunds * 20 // AGENTS, 50))
+
+    def write_project(self, folder: Path, policy: str) -> None:
+        for name, text in (("policy.md", DOCUMENT), ("pursuant.yaml", policy)):
+            (folder / name).write_text(text.format(daily=self.daily_limit), encoding="utf-8")
