@@ -38,6 +38,7 @@ KEYS = (
     "worker",
     "desk",
     "mcp",
+    "handoff",
 )
 
 
