@@ -7,7 +7,6 @@ nesting and aliases are bounded before they cost anything.
 
 from __future__ import annotations
 
-import gc
 import re
 from dataclasses import dataclass
 from decimal import Decimal
@@ -18,6 +17,7 @@ import yaml
 from pursuant.base import limits
 from pursuant.base.data import is_sane
 from pursuant.base.errors import InputError, Place, bad_input, shorten
+from pursuant.base.memory import collector_paused
 
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS = {
@@ -97,6 +97,7 @@ class _Open:
     height: int = 1
 
 
+@collector_paused()
 def load_yaml(text: str, file: str) -> Any:
     """The one document in `text`, as `Map`, `Seq` and scalars. Raises `InputError`."""
     if len(text) > limits.YAML_BYTES:
@@ -104,9 +105,6 @@ def load_yaml(text: str, file: str) -> Any:
             "too-large", f"this file is over {limits.YAML_BYTES >> 20} MiB", Place(file)
         )
     source = _File(file, text.split("\n"))
-    # Nothing built here is garbage, and looking for some doubles the time that a large file takes.
-    collecting = gc.isenabled()
-    gc.disable()
     try:
         return _Builder(source).build(text)
     except yaml.MarkedYAMLError as error:
@@ -120,9 +118,6 @@ def load_yaml(text: str, file: str) -> Any:
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise bad_input("bad-yaml", error.reason, Place(file, line)) from None
-    finally:
-        if collecting:
-            gc.enable()
 
 
 class _Builder:

@@ -28,6 +28,7 @@ from pursuant.avouch.checks.run import Findings, NotChecked, Run
 from pursuant.avouch.facts import SourceFacts
 from pursuant.avouch.shape import validate
 from pursuant.base.errors import Problem
+from pursuant.base.memory import collector_paused
 
 __all__ = ["Findings", "NotChecked", "check", "check_evidence", "check_quotes"]
 
@@ -47,6 +48,7 @@ _RULES: dict[str, tuple[Callable[[Run], None], ...]] = {
 }
 
 
+@collector_paused()
 def check(data: Any, facts: SourceFacts | None = None, file: str = "ontology") -> Findings:
     """Check a parsed ontology. With no `facts`, only what needs no sources is checked."""
     run = Run(data, file, facts or prose_facts(None))
