@@ -16,12 +16,13 @@ from pursuant.base.errors import Place, bad_input
 from pursuant.base.text import decode, read_bytes
 from pursuant.checkpoint.ijson import UNREADABLE
 from pursuant.checkpoint.validation import load_redacted
-from pursuant.cli.options import AsJson
+from pursuant.cli.options import HERE, AsJson, LedgerUrl, Project
 from pursuant.cli.output import say, say_json, warn
 
 app = typer.Typer(help="Check, read and hand over a case as an OpenCheckpoint document.")
 
 File = Annotated[Path, typer.Argument(help="A checkpoint, or - for standard input.")]
+Case = Annotated[str, typer.Option("--case", help="The case in this ledger.")]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="The file to write. Default: print it.")
 ]
@@ -116,6 +117,40 @@ def _owners(choices: list[str]) -> dict[str, int]:
             raise bad_input("bad-fork", f'--owner takes OPERATION=N, once each, not "{choice}"')
         owners[id] = int(number)
     return owners
+
+
+@app.command()
+def restore(
+    file: File,
+    case: Case,
+    project: Project = HERE,
+    ledger: LedgerUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Guard a case by a checkpoint. Nothing is run. Exits 1 if the case is halted."""
+    from pursuant.hosting import open_project
+
+    library.load(document := _bytes(file), name=str(file))
+    with open_project(project, ledger).gate as gate:
+        report = gate.restore(document, case=case)
+    if as_json:
+        say_json(report.to_dict())
+    else:
+        say(str(report))
+    raise typer.Exit(1 if report.mode == "halted" else 0)
+
+
+@app.command()
+def export(
+    case: Case, project: Project = HERE, ledger: LedgerUrl = None, output: Output = None
+) -> None:
+    """Write a case as a checkpoint."""
+    from pursuant.cli.opening import open_ledger
+    from pursuant.hosting import open_project
+
+    open_ledger(project, ledger).close()  # a mistyped path must not make an empty ledger
+    with open_project(project, ledger).gate as gate:
+        _write(library.dumps(gate.checkpoint(case)), output)
 
 
 @app.command()

@@ -13,10 +13,12 @@ from pursuant.gate import totals
 from pursuant.gate.call import Call
 from pursuant.gate.decision import Decision, wrong_arguments
 from pursuant.gate.facts import Wait
+from pursuant.gate.guarding import Guarding
 from pursuant.gate.repeats import Reconciler, first_receipt
+from pursuant.gate.restored import Restored
 from pursuant.gate.tools import Operation, Tool
 from pursuant.gate.versions import Versions
-from pursuant.ledger import approvals, operations, receipts
+from pursuant.ledger import approvals, checkpoints, operations, receipts
 from pursuant.ledger.database import Ledger
 from pursuant.ledger.operations import Intent
 from pursuant.ledger.receipt import Receipt
@@ -30,6 +32,9 @@ class Admission:
     sources: Mapping[str, Any]
     reconcilers: Mapping[str, Reconciler]
     lease: timedelta
+
+    def __post_init__(self) -> None:
+        self.restored = Restored(self.ledger, self.versions.opened)
 
     def admit(self, call: Call, tool: Tool | None, wait: Wait) -> Receipt | Operation:
         """An `Operation` means that the intent is durable, and that the caller must now run it.
@@ -51,15 +56,33 @@ class Admission:
             else:
                 verdict = decision.decide()
 
-            with self.ledger.write(decision.locks) as db:
-                if operations.get(db, decision.identity.operation) == earlier:
-                    return self._commit(db, decision, verdict, earlier, tool)
+            if admitted := self._past_guard(decision, verdict, earlier, tool, wait):
+                return admitted
             # Another caller got there while we read the facts. Ours is now a repeat.
+
+    def _past_guard(
+        self,
+        decision: Decision,
+        verdict: Verdict,
+        earlier: Intent | None,
+        tool: Tool | None,
+        wait: Wait,
+    ) -> Receipt | Operation | None:
+        guard = Guarding(self.restored, decision)
+        while guard.twin is None:
+            with self.ledger.write([*decision.locks, *guard.locks]) as db:
+                if operations.get(db, decision.identity.operation) != earlier:
+                    return None
+                if guard.is_current(db):
+                    return self._commit(db, decision, guard, verdict, earlier, tool)
+            guard.look()
+        return first_receipt(self.ledger, guard.twin, decision.call, self.reconcilers, wait)
 
     def _commit(
         self,
         db: Connection,
         decision: Decision,
+        guard: Guarding,
         verdict: Verdict,
         earlier: Intent | None,
         tool: Tool | None,
@@ -67,27 +90,33 @@ class Admission:
         call, identity = decision.call, decision.identity
         if decision.decided:
             given = approvals.for_call(db, identity.subject, identity.digest)
-            verdict = decision.confirm(db, verdict, given)
+            verdict = guard.restrict(decision.confirm(db, verdict, given))
         if verdict.verdict == "allow" and tool and (mistake := tool.mistake_in(call.keywords)):
             verdict = wrong_arguments(call, mistake)
         receipt = decision.receipt(verdict)
+        receipt._context.update(guard.context())
         if tool is None:
             receipt._context["claimed"] = True
         receipts.add(db, receipt)
         if verdict.verdict != "allow":
             return receipt
         # Commit the intent first: after a crash we must find "uncertain", never "not started".
-        intent = self._intent(receipt, identity.digest, earlier)
+        intent = self._intent(receipt, identity.digest, earlier, guard.key)
         operations.start(db, intent, totals.traits(call))
+        checkpoints.bind(db, guard.locks, intent.id)
         if decision.approvals:
             approvals.use(db, identity.subject, identity.digest, intent.id)
         return Operation.of(intent, receipt)
 
-    def _intent(self, receipt: Receipt, digest: str, earlier: Intent | None) -> Intent:
+    def _intent(
+        self, receipt: Receipt, digest: str, earlier: Intent | None, handed: str | None
+    ) -> Intent:
         id, attempt = receipt.operation or "", earlier.attempt + 1 if earlier else 1
         key = earlier.idempotency_key if earlier else id
         if earlier and earlier.state == "void":  # the target would replay the old key's result
             key = f"{id}-{attempt}"
+        elif handed and key == id:  # a checkpoint's key, which its other holders will send too
+            key = handed
         now = self.ledger.clock()
         return Intent(
             id,

@@ -13,11 +13,15 @@ from sqlalchemy import Connection
 from pursuant.base.actor import Actor
 from pursuant.base.clock import moment, utc_now
 from pursuant.base.errors import NotPermitted, bad_input
-from pursuant.gate import answers, questions
+from pursuant.checkpoint.ijson import Document
+from pursuant.checkpoint.model import Checkpoint, Statement
+from pursuant.checkpoint.restoration import Restoration
+from pursuant.gate import answers, export, handoff, questions
 from pursuant.gate.admission import Admission
 from pursuant.gate.call import Call
 from pursuant.gate.decision import Decision
 from pursuant.gate.decorator import Caller, Guarded
+from pursuant.gate.guarding import Guarding
 from pursuant.gate.questions import QuestionState
 from pursuant.gate.repeats import Reconciler, reconcile
 from pursuant.gate.runner import Runner
@@ -180,9 +184,13 @@ class Gate:
         call = Call.of(action, arguments, actor, case, key, scope)
         decision = Decision(call, self.policy, self._ledger, self._admission.sources, wait_here)
         verdict, identity = decision.decide(), decision.identity
+        guard = Guarding(self._admission.restored, decision)
+        with self._ledger.read() as db:
+            guard.is_current(db)
+        guard.look()
         with self._ledger.read() as db:
             given = approvals.for_call(db, identity.subject, identity.digest)
-            return decision.confirm(db, verdict, given)
+            return guard.restrict(decision.confirm(db, verdict, given))
 
     def claim(
         self,
@@ -278,6 +286,35 @@ class Gate:
             if operation.action in reconcilers
         )
         return [receipt for receipt in asked if receipt.status != "uncertain"]
+
+    # Handing a case over
+
+    def restore(self, document: Document, *, case: str, by: Actor | None = None) -> Restoration:
+        """Guard every later call in `case` by an OpenCheckpoint, given as a dict, text or bytes.
+
+        Nothing is run, and nothing is permitted that was not before. Raises `InputError`.
+        """
+        restored, sources = self._admission.restored, self._admission.sources
+        return handoff.restore(restored, sources, document, case, by)
+
+    def checkpoint(self, case: str, *, by: Actor | None = None) -> Checkpoint:
+        """The case as an OpenCheckpoint. Raises `NotFound`."""
+        restored, sources = self._admission.restored, self._admission.sources
+        return export.export(restored, sources, self.policy, case, by)
+
+    def note(
+        self, case: str, text: str, *, by: Actor, kind: str = "observation", source: str = ""
+    ) -> None:
+        """Add an "observation", "external" text from `source`, or a "draft". It decides nothing."""
+        handoff.note(self._admission.restored, case, text, by, kind, source)
+
+    def lift(self, case: str, id: str, *, by: Actor, reason: str) -> None:
+        """Set aside one object of the case's checkpoints for every call, or close its question."""
+        handoff.lift(self._admission.restored, case, id, by, reason)
+
+    def case_questions(self, case: str) -> list[Statement]:
+        """The open questions that the case's checkpoints brought with them."""
+        return handoff.open_questions(self._admission.restored, case)
 
     # Looking. These check no actor: the host decides who may see what.
 

@@ -224,3 +224,35 @@ cursors = Table(
     required("name", primary_key=True),
     required("position", BigInteger),
 )
+
+# Each checkpoint that was restored into a case or exported from it. `lifted` is what people have
+# since set aside; the rest never changes.
+checkpoints = Table(
+    "pursuant_checkpoints",
+    metadata,
+    required("number", Serial, primary_key=True),
+    required("case_id"),
+    required("id"),
+    required("digest"),
+    required("lifted"),
+    required("stored_at", Moment),
+    required("document"),
+)
+
+# What finds a checkpoint: the case it guards, its parents, and the calls that it shows as made.
+checkpoint_terms = Table(
+    "pursuant_checkpoint_terms",
+    metadata,
+    required("term", primary_key=True),
+    required("number", BigInteger, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# The operation that was started here for one that a checkpoint planned.
+checkpoint_runs = Table(
+    "pursuant_checkpoint_runs",
+    metadata,
+    required("fingerprint", primary_key=True),
+    required("operation_id"),
+    sqlite_with_rowid=False,
+)

@@ -1,0 +1,188 @@
+"""What a checkpoint has against a call. It can object, and that is all that it can do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pursuant.checkpoint.conditions import Conditions, Kind, Objection, is_essential, words
+from pursuant.checkpoint.matching import Attempt, Match, match, mentions, short_name
+from pursuant.checkpoint.model import Operation, StopCondition
+from pursuant.checkpoint.plan import SPENT
+from pursuant.checkpoint.records import time_of
+
+
+class Guard:
+    """One checkpoint and one call."""
+
+    def __init__(self, conditions: Conditions, attempt: Attempt) -> None:
+        self.conditions, self.attempt = conditions, attempt
+        self.plan, self.settings = conditions.plan, conditions.records.settings
+        self.matches = {
+            op["id"]: how
+            for op in self.plan.actions
+            if (how := match(attempt, op, self.plan.target_key(op), self.settings))
+        }
+        self.matched = [self.plan.operations[id] for id in self.matches]
+        self.pending = [  # the operations that this call would carry out
+            op
+            for op in self.matched
+            if self.matches[op["id"]] >= Match.SAME
+            and op["status"] not in ("completed", "cancelled")
+        ]
+        self.is_planned = any(self.matches[op["id"]] is Match.EXACT for op in self.pending)
+
+    def in_its_case(self) -> list[Objection]:
+        return [each for each in self._all() if each.id not in self.conditions.lifted]
+
+    def from_another_case(self) -> Iterator[Objection]:
+        """Only what was paid, or may have been, reaches beyond a checkpoint's own case."""
+        for operation in self.matched:
+            recorded = operation["call"].get("arguments") if "call" in operation else None
+            identified = self._has_key_of(operation) or (
+                bool(self.attempt.once) and set(self.attempt.once) <= set(recorded or ())
+            )
+            if operation["status"] not in SPENT or operation["id"] in self.conditions.lifted:
+                continue
+            if identified or recorded:
+                # That case's words are not for this caller. And with neither `once` nor a key,
+                # an equal call may be a new operation: a person can tell.
+                why = f"another case was handed over with this operation {operation['status']}"
+                for objection in self._progress(operation):
+                    yield Objection(objection.kind if identified else "ask", objection.id, why)
+
+    def _all(self) -> Iterator[Objection]:
+        for operation in self.matched:
+            yield from self._progress(operation)
+            yield from self._dependencies(operation)
+        for stop in self.plan.stops:
+            yield from self._stop(stop)
+        if self.attempt.consequential:
+            yield from self._preconditions()
+            yield from self._unknown_calls()
+
+    def _has_key_of(self, operation: Operation) -> bool:
+        return self.attempt.key is not None and self.attempt.key == operation.get("idempotency_key")
+
+    def _progress(self, operation: Operation) -> Iterator[Objection]:
+        """Whether the operation has happened already."""
+        if not self.attempt.consequential and operation.get("effect") == "none":
+            return
+        if found := self._outcome(operation) or self._leave_to_resume(operation):
+            kind, why = found
+            if kind == "refuse" and self._may_be_another(operation):
+                kind = "ask"
+            yield Objection(kind, operation["id"], f"this call matches {words(operation)}, {why}")
+
+    def _may_be_another(self, operation: Operation) -> bool:
+        keys = {self.attempt.key, operation.get("idempotency_key")}
+        own_key = not self.attempt.once and len(keys - {None}) == 2
+        return own_key or self.attempt.repeatable or self.matches[operation["id"]] is Match.ALIKE
+
+    def _outcome(self, operation: Operation) -> tuple[Kind, str] | None:
+        status = operation["status"]
+        if status in ("completed", "cancelled"):
+            return "refuse", f"which the checkpoint shows as {status}"
+        record = self.conditions.record(operation)
+        if record and record.status == "completed":
+            return "refuse", f"which {record.name} shows as completed"
+        if status not in SPENT:
+            if record and record.error:
+                return "ask", f"and {record.problem}, so it may have been done since"
+            if not record and operation.get("resume") == "verify_first":
+                return "ask", "which must be verified first, and has no record"
+            return None
+        if record is None or record.status is None:
+            cause = record.no_status if record else "it has no record"
+            return "ask", f"whose outcome is unknown: {cause}"
+        if record.status not in ("failed", "cancelled", "rejected"):
+            return "wait", f"whose outcome is not known yet: {record.name} is {record.status}"
+        return None
+
+    def _leave_to_resume(self, operation: Operation) -> tuple[Kind, str] | None:
+        if operation.get("resume") == "do_not_resume":
+            return "refuse", "which must not be resumed"
+        if operation.get("resume") == "ask":
+            return "ask", "which needs a person's leave to resume"
+        if "expires_at" in operation:
+            expiry = time_of(operation["expires_at"])
+            if expiry is None or expiry <= self.conditions.now:
+                return "ask", "which has expired"
+        return None
+
+    def _dependencies(self, operation: Operation) -> Iterator[Objection]:
+        if operation["status"] in ("completed", "cancelled"):
+            return
+        blockers = self.plan.blockers.get(operation["id"], ())
+        for id in dict.fromkeys((*operation.get("depends_on", ()), *blockers)):
+            if id in self.plan.questions:
+                yield Objection("ask", id, f"{words(self.plan.questions[id])} is still open")
+            elif (needed := self.plan.operations.get(id)) and id != operation["id"]:
+                wanted = "approved" if needed["kind"] == "approval" else "completed"
+                if short := self.conditions.short_of(id, wanted, self.attempt, operation):
+                    yield Objection(short[0], id, f"this waits for {words(needed)}: {short[1]}")
+
+    def _stop(self, stop: StopCondition) -> Iterator[Objection]:
+        if not (reach := self._reach(stop)):
+            return
+        strongest, action = reach
+        said = f"the stop condition {words(stop)}"
+        if "until" not in stop:
+            told = "forbids this call" if strongest == "refuse" else "may apply to this call"
+            yield Objection(strongest, stop["id"], f"{said} {told}")
+        for until in stop.get("until", ()):
+            short = self.conditions.short_of(
+                until["operation"], until["status"], self.attempt, action
+            )
+            if short:
+                kind = short[0] if strongest == "refuse" else "ask"
+                yield Objection(kind, stop["id"], f"{said} is in force: {short[1]}")
+
+    def _reach(self, stop: StopCondition) -> tuple[Kind, Operation | None] | None:
+        """Whether a stop condition surely covers this call ("refuse"), or only might ("ask")."""
+        forbidden = [self.plan.operations[id] for id in stop.get("applies_to", ())]
+        for operation in forbidden:
+            if self.matches.get(operation["id"], Match.NONE) >= Match.SAME:
+                return "refuse", operation
+        if not self.attempt.consequential:
+            return None
+        if not forbidden and "until" in stop:  # it stops all the work until then
+            return "refuse", next(iter(self.pending), None)
+        # A fork may mark an action as another's by `refs` alone (section 9.3).
+        named = [self.plan.operations.get(id) for id in stop.get("refs", ())]
+        for operation in forbidden or filter(None, named):
+            if operation["id"] in self.matches or self._is_variant_of(operation):
+                return "ask", operation
+        only_prose = not forbidden or any("call" not in operation for operation in forbidden)
+        return ("ask", None) if only_prose and not self.is_planned else None
+
+    def _is_variant_of(self, operation: Operation) -> bool:
+        """The same tool on the same target, with another amount, say."""
+        if self.is_planned or "call" not in operation:
+            return False
+        tool = self.settings.action_for(operation["call"]["tool"])
+        same_tool = short_name(tool) == short_name(self.attempt.action)
+        return same_tool and mentions(self.attempt, self.plan.target_key(operation))
+
+    def _preconditions(self) -> Iterator[Objection]:
+        for on_failure, objection in self.conditions.failed_checks():
+            if on_failure != "degrade":
+                yield objection
+        for each in self.plan.preconditions:
+            if each["on_failure"] != "degrade" and not (self.is_planned or self.plan.behind(each)):
+                yield Objection("ask", each["id"], f"the gate cannot check {words(each)}")
+        for requirement, met in self.conditions.requirements():
+            if met is False and is_essential(requirement):
+                why = f"the case needs a {requirement['kind']} that this gate lacks"
+                yield Objection("ask", requirement["id"], why)
+
+    def _unknown_calls(self) -> Iterator[Objection]:
+        """An uncertain action that does not name its call could be any call."""
+        if self.is_planned:
+            return
+        for operation in self.plan.actions:
+            vague = "call" not in operation and operation["id"] not in self.matches
+            if vague and operation["status"] == "uncertain" and operation.get("effect") != "none":
+                record = self.conditions.record(operation)
+                if not (record and record.status in ("completed", "failed", "cancelled")):
+                    why = f"this call could be {words(operation)}, whose outcome is unknown"
+                    yield Objection("ask", operation["id"], why)

@@ -1,0 +1,110 @@
+"""One checkpoint that imposes all that several did, so that a hand-off loses no restriction."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable
+from typing import Any
+
+from pursuant.checkpoint import objects
+from pursuant.checkpoint.model import Checkpoint
+from pursuant.checkpoint.objects import by_id, fresh_id
+
+# In an order in which what is referred to tends to come before what refers to it.
+_CARRIED = (
+    "resources",
+    "statements",
+    "operations",
+    "continuation/requirements",
+    "continuation/preconditions",
+    "continuation/stop_conditions",
+    "progress/next",
+)
+# What may differ between two records of the same object.
+_PROGRESS = {"status", "approval", "resume", "requested_at", "last_attempt_at", "observed_at"}
+_PROGRESS |= {"verification", "superseded_by", "resolution", "excerpt", "availability"}
+_LISTS = ("refs", "evidence", "depends_on", "applies_to", "blocked_by", "requires")
+
+
+def merge(latest: Checkpoint, earlier: Iterable[Checkpoint]) -> Checkpoint:
+    """A copy of `latest`. What an earlier one says differently is kept too, under a new id."""
+    merged = copy.deepcopy(latest)
+    for other in earlier:
+        _absorb(merged, other)
+    return merged
+
+
+def items(checkpoint: Checkpoint, route: str) -> list[Any]:
+    """The list at a route, which is made if it is absent."""
+    *holders, name = route.split("/")
+    holder: Any = checkpoint
+    for step in holders:
+        holder = holder.setdefault(step, {})
+    found: list[Any] = holder.setdefault(name, [])
+    return found
+
+
+def _absorb(merged: Checkpoint, other: Checkpoint) -> None:
+    theirs = {route: by_id(other, f"{route}/*") for route in _CARRIED}
+    theirs["progress/next"] = {
+        id: step for id, step in theirs["progress/next"].items() if step.get("blocked_by")
+    }
+    ours = {route: by_id(merged, f"{route}/*") for route in _CARRIED}
+    names = _names(merged, ours, theirs)
+    for route in _CARRIED:
+        for id, value in theirs[route].items():
+            if (known := ours[route].get(names[id])) is None:
+                items(merged, route).append(_renamed(value, names))
+            elif route == "operations" and _is_further(value, known):
+                known["status"] = value["status"]
+                known |= {"resume": value["resume"]} if "resume" in value else {}
+    for key, value in other.get("extensions", {}).items():
+        merged.setdefault("extensions", {}).setdefault(key, value)
+
+
+def _names(merged: Checkpoint, ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, str]:
+    """The id that each of their objects has in the result."""
+    taken = {value["id"] for _, _, value in objects.local_objects(merged)}
+    names = {id: id for route in _CARRIED for id in theirs[route]}
+    clashing = [(route, id) for route in _CARRIED for id in theirs[route] if id in taken]
+    taken |= set(names)
+    while True:  # an object that refers to a renamed one now differs too
+        before = len(clashing)
+        for route, id in clashing:
+            if not _is_same(_renamed(theirs[route][id], names), ours[route].get(id)):
+                names[id] = fresh_id(id, taken)
+        if len(clashing := [(route, id) for route, id in clashing if names[id] == id]) == before:
+            return names
+
+
+def _is_same(old: dict[str, Any], new: dict[str, Any] | None) -> bool:
+    if new is None or (old.get("status"), new.get("status")) == ("completed", "cancelled"):
+        return False
+    return all(old[name] == new.get(name) for name in old.keys() - _PROGRESS - {"refs"}) and set(
+        old.get("refs", ())
+    ) <= set(new.get("refs", ()))
+
+
+def _is_further(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """A later checkpoint's word does not undo an earlier one's "completed" or "uncertain"."""
+    if old["kind"] != "action" or new["status"] in objects.TERMINAL:
+        return False
+    binding = old["status"] in ("completed", "cancelled", "uncertain", "awaiting")
+    return binding or old.get("resume") in ("ask", "do_not_resume")
+
+
+def _renamed(value: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+    value = copy.deepcopy(value)
+    for part in (
+        value,
+        value.get("origin", {}),
+        value.get("approval", {}),
+        *value.get("until", ()),
+    ):
+        for member in ("id", "target", "record", "superseded_by", "ref", "operation"):
+            if member in part:
+                part[member] = names[part[member]]
+        for member in _LISTS:
+            if member in part:
+                part[member] = [names[id] for id in part[member] if id in names]
+    return value

@@ -1,0 +1,91 @@
+"""Adding to a checkpoint without clashing with what it has, or passing on what it should not."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from pursuant.base.data import canonical
+from pursuant.base.jsontext import dump_json
+from pursuant.checkpoint import ijson, objects
+from pursuant.checkpoint.matching import leaves
+from pursuant.checkpoint.merging import items
+from pursuant.checkpoint.model import Checkpoint
+from pursuant.checkpoint.secrets import find_secrets, is_secret_name
+
+_PERSONAL = re.compile(
+    r"(?:^|_)(?:card_?number|pan|cv[vc]2?|pin|iban|(?:account|routing)_?number|ssn|tax_id|token"
+    r"|e_?mail|phone(?:_number)?|address|street|date_of_birth|dob)$"
+)
+_CARD = re.compile(r"(?<![\w-])[3-6](?:[ -]?[0-9]){14,15}(?![\w-])")
+
+
+class Writer:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        self.taken = {value["id"] for _, _, value in objects.local_objects(checkpoint)}
+        self.added: dict[str, str] = {}
+
+    def add(self, route: str, id: str, **members: Any) -> str:
+        """The id that it got. The same thing is never added twice."""
+        if (content := canonical([route, id, members])) not in self.added:
+            self.added[content] = objects.fresh_id(id, self.taken)
+            items(self.checkpoint, route).append({"id": self.added[content], **members})
+        return self.added[content]
+
+    def record(self, source: str, key: str) -> str:
+        system, _, type = source.partition(".")
+        locator = {"system": system, **({"type": type} if type else {}), "key": key}
+        return self.add("resources", f"r-{key}", kind="record", locator=locator)
+
+    def omit(self, description: str, reason: str) -> None:
+        self._derived("omissions", {"description": description, "reason": reason})
+
+    def rewrote(self, description: str, id: str) -> None:
+        self._derived("transformations", {"description": description, "affected": [id]})
+
+    def _derived(self, member: str, entry: dict[str, Any]) -> None:
+        if entry not in (listed := items(self.checkpoint, f"derivation/{member}")):
+            listed.append(entry)
+
+    def call(
+        self, tool: str, arguments: Mapping[str, Any], sensitive: Collection[str]
+    ) -> dict[str, Any]:
+        """Leaving an argument out makes more calls match, so it never lets a repeat through."""
+        kept: dict[str, Any] = {}
+        for name, value in arguments.items():
+            try:
+                argument = ijson.read(dump_json({name: value}))
+            except ijson.Refusal:
+                self.omit(f"The argument {name!a} of {tool} is not I-JSON.", "unavailable")
+                continue
+            if name in sensitive or _looks_sensitive(argument):
+                self.omit(f"The argument {json.dumps(name)} of {tool}.", "sensitive")
+            else:
+                kept |= argument
+        return {"tool": tool, "arguments": kept}
+
+
+def _looks_sensitive(argument: dict[str, Any]) -> bool:
+    texts = [leaf for leaf in leaves(argument) if isinstance(leaf, str)]
+    cards = (found[0] for text in texts for found in _CARD.finditer(text))
+    return _has_telling_name(argument) or any(find_secrets(argument)) or any(map(_is_card, cards))
+
+
+def _has_telling_name(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_has_telling_name, value))
+    return isinstance(value, dict) and any(
+        is_secret_name(name)
+        or _PERSONAL.search(re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", name).lower())
+        or _has_telling_name(item)
+        for name, item in value.items()
+    )
+
+
+def _is_card(number: str) -> bool:
+    """The Luhn check."""
+    digits = [int(each) for each in reversed(number) if each.isdigit()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * each, 10)) for each in digits[1::2])) % 10 == 0

@@ -1,0 +1,177 @@
+"""The operations of an exported case, each with the status that it really has."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from pursuant.base.clock import stamp
+from pursuant.checkpoint.matching import Attempt, Match, match
+from pursuant.checkpoint.model import Operation
+from pursuant.checkpoint.objects import TERMINAL
+from pursuant.checkpoint.plan import SPENT, Plan
+from pursuant.checkpoint.records import Records, text_of, time_of
+from pursuant.checkpoint.settings import Exported
+from pursuant.checkpoint.writer import Writer
+from pursuant.gate.guarding import RULE
+from pursuant.gate.restored import STATUS, Restored
+from pursuant.ledger import operations, receipts
+from pursuant.ledger.operations import Intent
+from pursuant.ledger.receipt import Receipt
+from pursuant.policy.action import PassedAction
+
+
+class Operations:
+    def __init__(
+        self, restored: Restored, writer: Writer, carried: Plan, case: str, *, guarded: bool
+    ) -> None:
+        self.restored, self.writer, self.carried = restored, writer, carried
+        self.case, self.guarded = case, guarded
+
+    def from_ledger(self, db: Connection, history: Sequence[Receipt]) -> None:
+        """`history` is the case's receipts, oldest first."""
+        written = set()
+        for id, run in self.restored.runs(db, self.carried, self.case).items():
+            operation, intent = self.carried.operations[id], operations.get(db, run.id)
+            if intent and operation["status"] != "cancelled":
+                self._update(operation, intent)
+                written.add(run.id)
+        for receipt in history:
+            is_read = isinstance(self.restored.actions.get(receipt.action), PassedAction)
+            if receipt.operation and receipt.operation not in written and not is_read:
+                written.add(receipt.operation)
+                intent = operations.get(db, receipt.operation)
+                if intent and intent.state != "void":
+                    self._started(intent, receipts.get(db, intent.receipt_id))
+        latest = {(r._context["subject"], r._context["digest"]): r for r in history}
+        for receipt in latest.values():
+            if receipts.is_waiting(db, receipt):
+                self._held(receipt)
+            elif receipt.reason == "rejected" and not self._carried_as(receipt):
+                self._action(receipt, "cancelled", id=f"op-{receipt.id}")
+
+    def _update(self, operation: Operation, intent: Intent) -> None:
+        # That our own attempt failed says nothing of the one that the checkpoint reports.
+        ours_failed = intent.state not in operations.COUNTED
+        if operation["status"] in TERMINAL or (ours_failed and operation["status"] in SPENT):
+            return
+        if intent.state != "void":
+            changes: Any = self._progress(intent)
+            operation.update(changes)
+            operation.setdefault("idempotency_key", intent.idempotency_key)
+            if "record" not in operation:
+                operation["record"] = self.writer.record("pursuant.operation", intent.id)
+        if intent.state == "done":
+            self._completed(operation)
+
+    def _completed(self, operation: Operation) -> None:
+        target = self.carried.resources.get(operation.get("target", ""))
+        if target and (target.pop("revision", ""), target.pop("digest", "")) != ("", ""):
+            told = f"{operation['id']} has changed this since its revision was recorded."
+            self.writer.rewrote(told, target["id"])
+
+    @staticmethod
+    def _progress(intent: Intent) -> dict[str, Any]:
+        progress = {"status": STATUS[intent.state], "last_attempt_at": stamp(intent.started_at)}
+        return progress | ({"resume": "verify_first"} if progress["status"] == "uncertain" else {})
+
+    def _started(self, intent: Intent, receipt: Receipt) -> None:
+        how = self.restored.settings.actions.get(receipt.action) or Exported()
+        key = receipt.arguments.get(how.record_key) if how.record_key else intent.idempotency_key
+        if how.record and key not in (None, "") and how.record_key not in how.sensitive:
+            record = self.writer.record(how.record, text_of(key))
+        else:
+            record = self.writer.record("pursuant.operation", intent.id)
+        known = {"idempotency_key": intent.idempotency_key, "record": record}
+        self._action(receipt, id=f"op-{receipt.id}", **self._progress(intent), **known)
+
+    def _action(self, receipt: Receipt, status: str, id: str, **more: Any) -> str:
+        how = self.restored.settings.actions.get(receipt.action) or Exported()
+        action = self.restored.actions.get(receipt.action)
+        return self.writer.add(
+            "operations",
+            id,
+            kind="action",
+            description=f"Call {receipt.action}.",
+            status=status,
+            effect="idempotent" if action and action.execution.repeatable else "non_idempotent",
+            call=self.writer.call(receipt.action, receipt.arguments, how.sensitive),
+            **more,
+        )
+
+    def _carried_as(self, receipt: Receipt) -> str | None:
+        attempt, settings = Attempt(receipt.action, receipt.arguments), self.restored.settings
+        exact = (
+            op for op in self.carried.actions if match(attempt, op, None, settings) is Match.EXACT
+        )
+        return next((operation["id"] for operation in exact), None)
+
+    def _held(self, receipt: Receipt) -> None:
+        """A held call is planned, but stopped: the next gate must not take it for permitted."""
+        needs = [need for need in receipt.verdict.approvals if not need.rule.startswith(RULE)]
+        carried = self._carried_as(receipt)
+        if carried and any(carried in stop.get("applies_to", ()) for stop in self._our_stops()):
+            return
+        until = []
+        for need in needs:
+            record = self.writer.record("pursuant.approval", f"{receipt.id}/{need.rule}")
+            told = f"Someone with the key {need.by} approves {receipt.action} (rule {need.rule})."
+            until.append(self._approval(receipt, told, requested_from=need.by, record=record))
+        # Being planned would excuse a new call from the prose stop conditions that held it here.
+        if not carried and (self.guarded or not needs):
+            told = f"A person lets {receipt.action} go on. It was held ({receipt.reason})."
+            until.append(self._approval(receipt, told))
+        if not until:
+            return
+        key = receipt._context["subject"]
+        planned = carried or self._action(
+            receipt, "planned", f"op-{receipt.id}", idempotency_key=key
+        )
+        self.writer.add(
+            "continuation/stop_conditions",
+            f"stop-{receipt.id}",
+            description=f"Do not call {receipt.action} until it has been approved.",
+            applies_to=[planned],
+            until=[{"operation": id, "status": "approved"} for id in until],
+        )
+
+    def _our_stops(self) -> list[Any]:
+        """Those of an earlier export that has come back."""
+        return [stop for stop in self.carried.stops if stop["id"].startswith("stop-rcpt_")]
+
+    def _approval(self, receipt: Receipt, description: str, **more: str) -> str:
+        return self.writer.add(
+            "operations",
+            f"approval-{receipt.id}",
+            kind="approval",
+            description=description,
+            status="awaiting",
+            requested_at=stamp(receipt.at),
+            **more,
+        )
+
+    def from_records(self, records: Records, now: datetime) -> None:
+        """Whatever is still open takes the outcome that its system of record shows."""
+        plan = Plan(self.writer.checkpoint)
+        for operation in plan.operations.values():
+            if operation["status"] in TERMINAL or "record" not in operation:
+                continue
+            record, id = records.of(plan.resources[operation["record"]]), operation["id"]
+            status: Any = record.status
+            if operation["kind"] != "approval":
+                if status == "completed" or (status == "failed" and operation["status"] in SPENT):
+                    operation["status"] = status
+            elif status in ("approved", "rejected") and status != operation["status"]:
+                operation["status"] = status
+                operation["approval"] = {
+                    "decided_by": text_of(record.field("decided_by") or "not recorded"),
+                    "decided_at": stamp(min(time_of(record.field("decided_at")) or now, now)),
+                    "evidence": [operation["record"]],
+                }
+                self.writer.rewrote("Read from its record. It was decided by this time.", id)
+            elif status == "awaiting" and operation.pop("approval", None):
+                operation["status"] = status
+                self.writer.rewrote("Its record does not show the approval that was claimed.", id)

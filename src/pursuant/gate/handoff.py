@@ -1,0 +1,137 @@
+"""Taking a case over, adding to it, and handing it on."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Connection
+
+from pursuant.base.actor import Actor
+from pursuant.base.data import check_name, describe
+from pursuant.base.errors import NotFound, NotPermitted, bad_input, shorten
+from pursuant.checkpoint import duties, rules
+from pursuant.checkpoint.ijson import NOT_CHARACTERS, Document
+from pursuant.checkpoint.model import Checkpoint, Statement
+from pursuant.checkpoint.objects import every, local_objects
+from pursuant.checkpoint.plan import Plan
+from pursuant.checkpoint.restoration import Item, Restoration, report
+from pursuant.checkpoint.secrets import scrub
+from pursuant.checkpoint.validation import digest_of, load_redacted
+from pursuant.gate.facts import Facts
+from pursuant.gate.restored import Restored, case_term
+from pursuant.gate.tools import wait_here
+from pursuant.ledger import approvals, audit, checkpoints
+from pursuant.ledger.operations import term
+
+NOTE_KINDS = ("observation", "external", "draft")
+_NOTE_LENGTH = 16_384  # the most that the format keeps inline
+
+
+def restore(
+    restored: Restored, sources: Mapping[str, Any], document: Document, case: str, by: Actor | None
+) -> Restoration:
+    checkpoint, secrets = load_redacted(document)
+    ledger, digest = restored.ledger, digest_of(document)["value"]
+    findings = [*secrets, *duties.errors(checkpoint)]
+    # Stored before any record is read: the case is guarded even if a source hangs.
+    with ledger.write([case_term(check_name(case, "case"))]) as db:
+        rows = restored.of_case(db, case)
+        for row in rows:
+            if (earlier := restored.plan(db, row).checkpoint)["id"] in every(
+                checkpoint, "parent/id"
+            ):
+                findings += rules.transition_errors(checkpoint, earlier)
+                findings += duties.transition_errors(checkpoint, earlier)
+        children = checkpoints.having(db, [term("parent", checkpoint["id"])])
+        newer = list(dict.fromkeys(row.id for row in children))
+        if all(restored.plan(db, row).checkpoint != checkpoint for row in rows):
+            terms = {case_term(case), *restored.spent_terms(Plan(checkpoint))}
+            store(restored, db, case, checkpoint, digest, terms)
+        details = {"checkpoint": checkpoint["id"], "sha256": digest, "replay": bool(newer)}
+        audit.append(db, case, "restored", name_of(by), ledger.clock(), **details)
+    with ledger.read() as db:
+        plans = [(row, restored.plan(db, row)) for row in restored.of_case(db, case)]
+        bearing = [(row, plan, restored.runs(db, plan, case)) for row, plan in plans]
+    facts, now = Facts(sources, wait_here), ledger.clock()
+    conditions = [restored.conditions(*each, facts, now) for each in bearing]
+    warnings = [Item(finding.path or finding.code, finding.message) for finding in findings]
+    return report(case, checkpoint["id"], conditions, newer, warnings)
+
+
+def name_of(by: Actor | None) -> str:
+    return by.id if by else "host"
+
+
+def store(
+    restored: Restored,
+    db: Connection,
+    case: str,
+    checkpoint: Checkpoint,
+    digest: str,
+    terms: set[str],
+) -> None:
+    """It can then also be found as a child of each checkpoint that it derives from."""
+    parents = every(checkpoint, "parent/id") + every(checkpoint, "derivation/inputs/*/checkpoint")
+    terms = terms | {term("parent", id) for id in parents if id != checkpoint["id"]}
+    id = checkpoint["id"].replace("\0", "\ufffd")  # PostgreSQL's text has no NUL
+    checkpoints.add(db, case, id, digest, json.dumps(checkpoint), terms, restored.ledger.clock())
+
+
+def lift(restored: Restored, case: str, id: str, by: Actor, reason: str) -> None:
+    approvals.require_person(by, "lift what a checkpoint imposes")
+    if not set(keys := restored.lift_keys()) & set(by.keys):
+        raise NotPermitted(
+            f"lifting needs the key {' or '.join(keys)}, which {by.id} does not hold"
+        )
+    reason = _text(reason, "a reason")
+    with restored.ledger.write([case_term(check_name(case, "case"))]) as db:
+        rows = [
+            row
+            for row in restored.of_case(db, case)
+            if any(
+                each["id"] == id for _, _, each in local_objects(restored.plan(db, row).checkpoint)
+            )
+        ]
+        if not rows:
+            raise NotFound(f'no checkpoint of case {case} has "{shorten(id, 60)}"')
+        for row in rows:
+            checkpoints.lift(db, row, id, reason)
+        audit.append(db, case, "lifted", by.id, restored.ledger.clock(), id=id, reason=reason)
+
+
+def note(restored: Restored, case: str, text: str, by: Actor, kind: str, source: str) -> None:
+    """Notes live in the audit trail. Nothing that decides a call ever reads them."""
+    if not isinstance(by, Actor):
+        raise bad_input("bad-actor", f"by must be an Actor, not {describe(by)}")
+    if kind not in NOTE_KINDS:
+        message = f"a note is an observation, external text or a draft, not {describe(kind)}"
+        raise bad_input("bad-note", message)
+    details = {"kind": kind, "text": _text(text, "a note"), "actor_kind": by.kind}
+    details["source"] = source and scrub(check_name(source, "a note's source"))
+    with restored.ledger.write() as db:
+        audit.append(
+            db, check_name(case, "case"), "noted", by.id, restored.ledger.clock(), **details
+        )
+
+
+def _text(text: str, what: str) -> str:
+    if isinstance(text, str) and 0 < len(text.strip()) <= len(text) <= _NOTE_LENGTH:
+        return NOT_CHARACTERS.sub("\ufffd", scrub(text))[:_NOTE_LENGTH]
+    message = f"{what} must be text of 1 to {_NOTE_LENGTH:,} characters, not {describe(text)}"
+    raise bad_input("bad-note", message)
+
+
+def open_questions(restored: Restored, case: str) -> list[Statement]:
+    """Those of the case's checkpoints that nobody has closed since."""
+    questions: dict[tuple[str, str], Statement] = {}
+    with restored.ledger.read() as db:
+        for row in restored.of_case(db, check_name(case, "case")):
+            plan, closed = restored.plan(db, row), checkpoints.lifted(row)
+            for id, statement in plan.statements.items():
+                if id in plan.questions and id not in closed:
+                    questions[id, statement["text"]] = json.loads(json.dumps(statement))
+                else:
+                    questions.pop((id, statement["text"]), None)
+    return list(questions.values())

@@ -1,0 +1,178 @@
+"""The checkpoints of a ledger, as the guard, a restore and an export all read them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import Connection, Row
+
+from pursuant.base.actor import Actor
+from pursuant.base.errors import NotFound
+from pursuant.checkpoint.conditions import Conditions
+from pursuant.checkpoint.matching import identifies, loosely, short_name
+from pursuant.checkpoint.model import Operation
+from pursuant.checkpoint.plan import SPENT, Plan
+from pursuant.checkpoint.records import Records
+from pursuant.checkpoint.settings import read_settings
+from pursuant.gate.call import Call, identify
+from pursuant.gate.facts import Facts
+from pursuant.ledger import approvals, checkpoints, operations, receipts
+from pursuant.ledger.database import Ledger
+from pursuant.ledger.operations import term
+from pursuant.policy.policy import Policy
+
+LIFT_KEY = "checkpoints:lift"
+STATUS = {"done": "completed", "running": "uncertain", "uncertain": "uncertain", "failed": "failed"}
+_OPERATION_ID = re.compile(r"op_[0-9a-f_]{32,45}")
+_NOBODY = Actor("checkpoint")
+_KEPT = 256  # parsed checkpoints
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """The ledger's own operation for one of a checkpoint's."""
+
+    id: str
+    state: str
+
+
+def case_term(case: str) -> str:
+    return f"case:{case}"
+
+
+def call_terms(call: Call) -> list[str]:
+    """What finds the checkpoints that bear on a call: its case, its key and each argument."""
+    tool = short_name(call.action)
+    terms = [_argument_term(tool, name, value) for name, value in call.arguments.items()]
+    return [case_term(call.case), *terms, *([term("key", call.key)] if call.key else ())]
+
+
+def _argument_term(tool: str, name: str, value: Any) -> str:
+    # Not hashed, because every call makes these. One that is cut short only finds too much.
+    return f"call:{tool}:{name!a}:{loosely(value)}"[:300]
+
+
+class Restored:
+    def __init__(self, ledger: Ledger, policy: Policy) -> None:
+        self.ledger, self.actions = ledger, policy._project.actions
+        self.settings = read_settings(policy._project.entry, self.actions)
+        self._plans: dict[int, Plan] = {}
+
+    def of_case(self, db: Connection, case: str) -> list[Row[Any]]:
+        return checkpoints.having(db, [case_term(case)])
+
+    def plan(self, db: Connection, row: Row[Any]) -> Plan:
+        if (plan := self._plans.get(row.number)) is None:  # a stored document never changes
+            if len(self._plans) >= _KEPT:
+                self._plans.clear()
+            plan = self._plans[row.number] = Plan(checkpoints.document(db, row.number))
+        return plan
+
+    def spent_terms(self, plan: Plan) -> Iterator[str]:
+        """What lets a call in any other case find an operation that was paid, or may have been."""
+        for operation in plan.actions:
+            if operation["status"] not in SPENT:
+                continue
+            if "idempotency_key" in operation:
+                yield term("key", operation["idempotency_key"])
+            name, recorded = self._call_of(operation)
+            once = (self.actions[name].execution.once or ()) if name in self.actions else ()
+            names = list(once if identifies(once, recorded) else recorded)
+            if name.isprintable() and (names := [n for n in names if recorded[n] is not None]):
+                # A repeat has every one of them, so one will do. The longest is likely an id.
+                rarest = max(names, key=lambda each: len(loosely(recorded[each])))
+                yield _argument_term(short_name(name), rarest, recorded[rarest])
+
+    def _call_of(self, operation: Operation) -> tuple[str, dict[str, Any]]:
+        if "call" not in operation:
+            return "", {}
+        call = operation["call"]
+        return self.settings.action_for(call["tool"]), call.get("arguments", {})
+
+    def runs(self, db: Connection, plan: Plan, case: str) -> dict[str, Run]:
+        """By local id, what this ledger has itself started of a checkpoint's actions."""
+        bound = checkpoints.bound(db, plan.fingerprints.values())
+        candidates = {
+            op["id"]: [
+                *filter(None, [bound.get(plan.fingerprints[op["id"]])]),
+                *self._ids(op, case),
+            ]
+            for op in plan.actions
+        }
+        states = checkpoints.states(db, {id for ids in candidates.values() for id in ids})
+        runs = {}
+        for local, ids in candidates.items():
+            if found := [Run(id, states[id]) for id in ids if id in states]:
+                runs[local] = max(found, key=lambda run: run.state in operations.COUNTED)
+        return runs
+
+    def _ids(self, operation: Operation, case: str) -> Iterator[str]:
+        """The ids that it would have if it had been called with no checkpoint in force."""
+        if _OPERATION_ID.fullmatch(key := operation.get("idempotency_key", "")):
+            yield key  # we exported it
+            return
+        name, recorded = self._call_of(operation)
+        if (action := self.actions.get(name)) and not action.execution.repeatable:
+            for given in {key or None, None}:
+                call = Call(name, recorded, recorded, _NOBODY, case, given, None, None)
+                yield identify(call, action).operation
+
+    def conditions(
+        self, row: Row[Any], plan: Plan, runs: Mapping[str, Run], facts: Facts, now: datetime
+    ) -> Conditions:
+        done = {id for id, run in runs.items() if run.state == "done"}
+        return Conditions(
+            plan, self.records(facts), now, done, self.actions, checkpoints.lifted(row)
+        )
+
+    def records(self, facts: Facts) -> Records:
+        """Reads go through `facts`, so that each is made once and is kept on the receipt."""
+        own = {"pursuant.operation": self._operation, "pursuant.approval": self._approval}
+
+        def read(name: str, key: str) -> Mapping[str, Any]:
+            if (source := facts.sources.get(name, own.get(name))) is None:
+                return {"error": "there is no such fact source"}
+            if key not in (known := facts.reads.setdefault(name, {})):
+                known[key] = facts.fetch(name, key, source)
+            return known[key]
+
+        return Records(self.settings, read)
+
+    def _operation(self, id: str) -> dict[str, Any] | None:
+        with self.ledger.read() as db:
+            intent = operations.get(db, id) if id.isprintable() else None
+        return {"status": STATUS.get(intent.state, "cancelled")} if intent else None
+
+    def _approval(self, key: str) -> dict[str, Any] | None:
+        """The key is a held receipt's id, a slash, and the rule that asked for approval."""
+        id, _, rule = key.partition("/")
+        with self.ledger.read() as db:
+            try:
+                receipt = receipts.get(db, id)
+            except NotFound:
+                return None
+            given = [each for each in approvals.for_receipt(db, receipt) if each.need.rule == rule]
+        record: dict[str, Any] = {"status": "awaiting", "scope": receipt.arguments or None}
+        if given and given[0].state in ("approved", "rejected"):
+            [word, *_] = given
+            record |= {"status": word.state, "expires_at": word.expires_at, "decided_by": word.by}
+        return record
+
+    def lift_keys(self, action: str | None = None) -> list[str]:
+        """Who may lift a hold: those that the project names, or else those who approve there."""
+        if self.settings.lifted_by:
+            return list(self.settings.lifted_by)
+        everyone = [key for keys in self._approvers.values() for key in keys]
+        return list(dict.fromkeys([*(self._approvers.get(action or "") or everyone), LIFT_KEY]))
+
+    @cached_property
+    def _approvers(self) -> dict[str, list[str]]:
+        return {
+            name: [rule.by for rule in getattr(action, "rules", ()) if getattr(rule, "by", "")]
+            for name, action in self.actions.items()
+        }

@@ -1,0 +1,86 @@
+"""Checkpoints that were restored or exported, and the operations that were run for them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, Row, Select, bindparam, select
+
+from pursuant.ledger.database import upsert
+from pursuant.ledger.schema import checkpoint_runs, checkpoint_terms, checkpoints, operations
+
+_AT_ONCE = 50  # values in one query
+
+
+def _batches(values: Iterable[str]) -> Iterator[Sequence[str]]:
+    listed = list(values)
+    return (listed[start : start + _AT_ONCE] for start in range(0, len(listed), _AT_ONCE))
+
+
+def add(
+    db: Connection, case: str, id: str, digest: str, text: str, terms: set[str], at: datetime
+) -> int:
+    """`terms` are what it can be found by. Rows are never removed: no restriction lapses."""
+    row = {"case_id": case, "id": id, "digest": digest, "document": text, "stored_at": at}
+    insert = checkpoints.insert().returning(checkpoints.c.number)
+    number: int = db.execute(insert, {**row, "lifted": "{}"}).scalar_one()
+    upsert(db, checkpoint_terms, [{"term": term, "number": number} for term in terms])
+    return number
+
+
+@cache
+def _having(count: int) -> Select[Any]:
+    # Every call asks this, so it is built once for each length and never expanded.
+    columns = (checkpoints.c[name] for name in ("number", "case_id", "id", "digest", "lifted"))
+    return (
+        select(*columns)
+        .join_from(checkpoint_terms, checkpoints, checkpoint_terms.c.number == checkpoints.c.number)
+        .where(checkpoint_terms.c.term.in_([bindparam(f"t{i}") for i in range(count)]))
+    )
+
+
+def having(db: Connection, terms: Iterable[str]) -> list[Row[Any]]:
+    """Those with any of the terms, oldest first, without their documents."""
+    found = {
+        row.number: row
+        for batch in _batches(terms)
+        for row in db.execute(_having(len(batch)), {f"t{i}": t for i, t in enumerate(batch)})
+    }
+    return [found[number] for number in sorted(found)]
+
+
+def document(db: Connection, number: int) -> Any:
+    query = select(checkpoints.c.document).where(checkpoints.c.number == number)
+    return json.loads(db.execute(query).scalar_one())
+
+
+def lifted(row: Row[Any]) -> dict[str, str]:
+    """The ids that a person has set aside, each with the reason."""
+    return dict(json.loads(row.lifted))
+
+
+def lift(db: Connection, row: Row[Any], id: str, reason: str) -> None:
+    update = checkpoints.update().where(checkpoints.c.number == row.number)
+    db.execute(update.values(lifted=json.dumps(lifted(row) | {id: reason})))
+
+
+def bind(db: Connection, fingerprints: Iterable[str], operation: str) -> None:
+    if rows := [{"fingerprint": each, "operation_id": operation} for each in fingerprints]:
+        upsert(db, checkpoint_runs, rows, ("operation_id",))
+
+
+def bound(db: Connection, fingerprints: Iterable[str]) -> dict[str, str]:
+    """The ledger's operation that was started for each of a checkpoint's."""
+    column = checkpoint_runs.c.fingerprint
+    queries = (select(checkpoint_runs).where(column.in_(each)) for each in _batches(fingerprints))
+    return {row.fingerprint: row.operation_id for query in queries for row in db.execute(query)}
+
+
+def states(db: Connection, ids: Iterable[str]) -> dict[str, str]:
+    columns = operations.c.id, operations.c.state
+    queries = (select(*columns).where(operations.c.id.in_(each)) for each in _batches(ids))
+    return {row.id: row.state for query in queries for row in db.execute(query)}
