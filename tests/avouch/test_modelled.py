@@ -327,6 +327,17 @@ def test_the_gate_pays_only_the_named_results_once_and_replays(load, open_gate, 
     assert replayed == ["PAID", "DENIED", "INDETERMINATE"]
 
 
+def test_one_id_in_two_tenants_is_two_operations(load, sqlite_url):
+    rows = {
+        kind: [{**row, "shop_id": shop} for row in rows if row["id"] == "young" for shop in "ab"]
+        for kind, rows in SNAPSHOT["objects"].items()
+    }
+    options = {"facts": {"objects": rows}, "tools": {"SETTLE": dict}, "clock": lambda: NOW}
+    with Gate.open(load(FILLED), sqlite_url, **options) as gate:
+        told = [gate.call("SETTLE", {"claim_id": "young"}, actor=CLERK, scope=s) for s in "aba"]
+    assert [(r.status, r.repeat) for r in told] == [("done", False)] * 2 + [("done", True)]
+
+
 def test_the_gate_holds_until_the_results_that_pay_are_named(load, open_gate, paid):
     receipt = open_gate(load(FILLED.replace("runs: [PAID]", "")))("old")
     assert (receipt.status, paid) == ("held", [])

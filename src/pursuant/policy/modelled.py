@@ -66,6 +66,7 @@ class ModelledAction(Action):
         super().__init__(name, execution, list(parameters_of(self.raw)))
         self.ontology, self.gaps, self.supplied, self.runs = ontology, gaps, supplied, runs
         self.rows = rows_of(self.raw)
+        self.scoped = "scope" in ontology.declared.data
         self._by_row: dict[int | str, Verdict] = {}
 
     @cached_property
