@@ -25,6 +25,7 @@ from pursuant.gate.guarding import Guarding
 from pursuant.gate.questions import QuestionState
 from pursuant.gate.repeats import Reconciler, reconcile
 from pursuant.gate.runner import Runner
+from pursuant.gate.shadow import shadow
 from pursuant.gate.tools import Operation, wait_here
 from pursuant.gate.versions import Versions
 from pursuant.gate.waiting import Effect
@@ -191,6 +192,22 @@ class Gate:
         with self._ledger.read() as db:
             given = approvals.for_call(db, identity.subject, identity.digest)
             return guard.restrict(decision.confirm(db, verdict, given))
+
+    def shadow(
+        self,
+        action: str,
+        arguments: Arguments = None,
+        *,
+        actor: Actor,
+        case: str | None = None,
+        key: str | None = None,
+        scope: str | None = None,
+    ) -> Verdict:
+        """Record what the policy says of a call that you are about to make without the gate.
+
+        No tool runs, no approval is used, and nobody is asked. `pursuant backtest` reads these.
+        """
+        return shadow(self._admission, Call.of(action, arguments, actor, case, key, scope))
 
     def claim(
         self,
