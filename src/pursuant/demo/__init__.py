@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from pursuant.demo import answers, refunds
+from pursuant.demo import answers, handoff, refunds
 from pursuant.demo.stage import Stage, WentWrong
 
 # They share one stage, in this order.
@@ -18,6 +18,7 @@ STORIES = [
     refunds.lost_reply,
     refunds.open_question,
     answers.answered,
+    handoff.handed_over,
 ]
 
 
