@@ -9,6 +9,7 @@ from typing import Any
 from pursuant.gate.admission import Admission
 from pursuant.gate.call import Call
 from pursuant.gate.decision import Decision
+from pursuant.gate.guarding import Guarding
 from pursuant.gate.tools import wait_here
 from pursuant.ledger import history
 from pursuant.policy.verdict import Verdict
@@ -29,7 +30,11 @@ def shadow(
     decision = Decision(call, admission.versions.current(), ledger, sources, wait_here)
     if now:
         decision.now = decision.inputs.now = now
-    verdict = decision.decide()
+    verdict, guard = decision.decide(), Guarding(admission.restored, decision)
+    with ledger.read() as db:
+        guard.is_current(db)
+    guard.look()
+    verdict = guard.restrict(verdict)
     with ledger.write() as db:
         history.add_shadow(db, decision.receipt(verdict))
     return verdict

@@ -6,28 +6,22 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
-from pursuant.base.data import describe
 from pursuant.base.errors import bad_input, suggest
-from pursuant.policy.argtypes import SCALARS
 from pursuant.policy.policy import Policy
 from pursuant.questions.model import Answer, Question
+from pursuant.questions.values import checked
 
 
 def supposing(policy: Policy, values: Mapping[str, Any]) -> Policy:
     """Raises `InputError` for an answer that the question would not take."""
     questions = policy._project.questions
-    for id, value in values.items():
-        if id not in questions:
-            message = f'there is no question "{id}"'
-            raise bad_input("unknown-name", message, help=suggest(id, questions))
-        kind, options = questions[id].type or "any", questions[id].options
-        if value is None or not SCALARS[kind](value) or (options and value not in options):
-            raise bad_input("wrong-type", f"{describe(value)} does not answer question {id}")
-    supposed = {id: Answer(id, value, date.min, "supposed") for id, value in values.items()}
+    for id in values.keys() - questions.keys():
+        raise bad_input("unknown-name", f'there is no question "{id}"', help=suggest(id, questions))
+    supposed = {id: Answer(id, checked(questions[id], x), date.min, "") for id, x in values.items()}
     return Policy(policy._project, {**policy._answers.given, **supposed})
 
 
 def likely_answers(question: Question) -> Sequence[Any]:
     """Empty where the answer could be any number or text."""
-    listed = [reading.value for reading in question.readings] or question.options
+    listed = question.options or [reading.value for reading in question.readings]
     return listed or ((True, False) if question.type == "boolean" else ())

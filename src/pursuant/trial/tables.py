@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pursuant.base.errors import shorten
 from pursuant.base.jsontext import dump_json
+from pursuant.questions.values import spell
 from pursuant.trial.backtest import Backtest, Waiting
 from pursuant.trial.tally import Tally
 
@@ -71,10 +72,7 @@ def _row(names: Sequence[str], tally: Tally, outcome: str, *more: str) -> Row:
 
 def _question(waiting: Waiting) -> Row:
     answer, freed = waiting.best
-    if answer is None:
-        shown = "at best" if freed.calls else "alone"
-    else:
-        shown = ("yes" if answer else "no") if isinstance(answer, bool) else str(answer)
+    shown = "(at best)" if answer is None else spell(answer)
     return _row([waiting.id, f"{waiting.held.calls:,}", shown], freed, "allow")
 
 
