@@ -23,6 +23,7 @@ COMMANDS = {
     "backtest": "backtest:backtest",
     "shadow": "shadow:shadow",
     "replay": "replay:replay",
+    "mcp": "mcp:mcp",
     "query": "query:query",
     "diagram": "diagram:diagram",
     "reconcile": "reconcile:reconcile",

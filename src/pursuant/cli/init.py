@@ -9,10 +9,11 @@ from typing import Annotated
 import typer
 
 from pursuant import templates
+from pursuant.cli import mcp
 from pursuant.cli.options import HERE
 from pursuant.cli.output import say
 
-_NEXT = {
+_NEXT: dict[str, tuple[str, ...]] = {
     "starter": ("pursuant decide < calls.jsonl", "python refund.py", "pursuant inbox"),
 }
 
@@ -21,12 +22,24 @@ def init(
     folder: Annotated[Path, typer.Argument(help="Where to write it.")] = HERE,
     template: Annotated[str, typer.Option(help="starter, shop or subscriptions.")] = "starter",
     project: Annotated[Path | None, typer.Option("--project", "-p", help="The same.")] = None,
+    server: Annotated[
+        str | None,
+        typer.Option(
+            "--from-mcp",
+            metavar="COMMAND|URL",
+            help="Start from this MCP server's tools, and not from a template.",
+        ),
+    ] = None,
+    headers: mcp.Headers = None,
 ) -> None:
     """Write a working project to start from."""
     folder = project or folder
-    files = templates.files_of(template)
+    if server is None:
+        files, then = templates.files_of(template), _NEXT.get(template, ())
+    else:
+        files, then = mcp.scaffold(server, headers, folder)
     templates.write_project(folder, files)
     say(f"Wrote {', '.join(files)} in {folder}. Next:\n")
     enter = [] if folder == HERE else [f"cd {shlex.quote(str(folder))}"]
-    for command in (*enter, "pursuant check", *_NEXT.get(template, ())):
+    for command in (*enter, "pursuant check", *then):
         say(f"  {command}")

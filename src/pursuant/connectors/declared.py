@@ -10,6 +10,7 @@ from decimal import Decimal
 from pursuant.base.errors import InputError, Place, PolicyError, bad_input, suggest
 from pursuant.base.shape import Entry
 from pursuant.connectors.environment import VARIABLE
+from pursuant.connectors.mcp_settings import Settings, is_tool, read_settings
 from pursuant.policy.project import Project
 
 EVENTS = (
@@ -53,6 +54,7 @@ class Declared:
     facts: dict[str, SqlFacts | HttpFacts] = field(default_factory=dict)
     webhooks: dict[str, Webhook] = field(default_factory=dict)
     resume: frozenset[str] = frozenset()  # actions whose held calls the worker makes again
+    mcp: Settings = field(default_factory=Settings)
 
 
 def read_declared(project: Project) -> Declared:
@@ -62,9 +64,10 @@ def read_declared(project: Project) -> Declared:
     try:
         facts, webhooks = entry.section("facts"), entry.section("webhooks")
         return Declared(
-            {name: _read_source(facts, name) for name in facts},
+            {name: _read_source(facts, name) for name in facts if not is_tool(facts, name)},
             {name: _read_webhook(webhooks, name) for name in webhooks},
             _read_resume(entry, project.actions),
+            read_settings(project),
         )
     except InputError as error:
         raise PolicyError(*error.problems) from None
@@ -76,7 +79,9 @@ def _read_source(facts: Entry, name: str) -> SqlFacts | HttpFacts:
         raise bad_input("bad-name", "totals come from the ledger", facts.map.key_place(name))
     entry = facts.entry(name, what, ("sql", "database", "many", "url", "headers", "timeout"))
     if ("sql" in entry) == ("url" in entry):
-        raise bad_input("missing-key", f'{what} needs either "sql" or "url"', entry.start)
+        raise bad_input(
+            "missing-key", f'{what} needs either "sql" or "url", or "tool"', entry.start
+        )
     if "sql" in entry:
         entry = facts.entry(name, what, ("sql", "database", "many", "timeout"))
         return SqlFacts(_query(entry), _database(entry), entry.flag("many"), _timeout(entry, 5))

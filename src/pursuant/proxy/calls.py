@@ -1,0 +1,135 @@
+"""One tool call: check its arguments, pass it through the gate, and say what came of it."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mcp import MCPError
+from mcp.shared.exceptions import ConnectionClosedError
+from pydantic import ValidationError
+
+from pursuant.base.actor import Actor
+from pursuant.base.errors import NothingHappened, PursuantError, shorten
+from pursuant.gate.call import Call
+from pursuant.gate.gate import Gate
+from pursuant.gate.tools import Tool, current_operation
+from pursuant.policy.action import PassedAction
+from pursuant.proxy import results
+from pursuant.proxy.catalog import Catalog, Listed
+from pursuant.proxy.exchange import Exchange, Interrupted
+from pursuant.proxy.upstream import Unreachable
+from pursuant.proxy.wire import KEY_META, Json, relayed, text_of, with_meta
+
+
+class ServerError(PursuantError):
+    """The server answered with an error, which does not say how far it got."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    """From the command line. Nothing that a client sends can change it."""
+
+    actor: Actor
+    case: str | None = None
+    scope: str | None = None
+
+
+class Calls:
+    def __init__(self, gate: Gate, caller: Caller, catalog: Catalog) -> None:
+        self.gate, self.caller, self.catalog = gate, caller, catalog
+        self.actions = gate.policy._project.actions
+
+    async def call(self, exchange: Exchange, params: Json) -> Json:
+        name, key = params["name"], (params.get("_meta") or {}).get(KEY_META)
+        call, listed = await self.prepare(name, params.get("arguments") or {}, key)
+        passed = isinstance(self.actions.get(name), PassedAction)
+        dispatch = Dispatch(self.catalog, exchange, params, passed)
+        receipt = await self.gate._runner.acall(call, dispatch)
+        # A client acts on some errors itself, such as one that asks it to open a URL.
+        if dispatch.error and receipt.status == "failed":
+            error = dispatch.error
+            raise error if passed else _explained(error, receipt.message, receipt.id)
+        if passed and dispatch.answer:
+            return dispatch.answer
+        if receipt.status == "done":
+            return results.done(receipt, listed)
+        if dispatch.answer and not dispatch.answer.get("isError"):  # the ledger was lost meanwhile
+            return results.stopped(
+                receipt, {"content": dispatch.answer["content"], "isError": True}
+            )
+        return results.stopped(receipt, dispatch.answer)
+
+    async def prepare(self, name: str, arguments: Json, key: Any) -> tuple[Call, Listed | None]:
+        """A call that does not fit is refused before any rule, so nobody is asked to approve it."""
+        hidden = self.catalog.settings.of(name).idempotency_argument
+        if hidden:
+            arguments = {each: value for each, value in arguments.items() if each != hidden}
+        who = self.caller
+        call = Call.of(name, arguments, who.actor, who.case, key, who.scope)
+        if name not in self.actions:
+            return call, None
+        listed = await self.catalog.get(name)
+        if listed is None:
+            return replace(call, mistake="the MCP server has no such tool"), None
+        mistake = call.mistake or listed.input.mistake_in(arguments)
+        return replace(call, mistake=mistake) if mistake else call, listed
+
+
+def _explained(error: MCPError, message: str, receipt: str) -> MCPError:
+    return MCPError(error.code, f"{message}\nReceipt: {receipt}", error.data)
+
+
+class Dispatch(Tool):
+    """The server's tool, as the gate runs it for one call."""
+
+    def __init__(self, catalog: Catalog, exchange: Exchange, params: Json, passed: bool) -> None:
+        self.is_async, self.signature = True, None
+        self.upstream, self.exchange, self.params = catalog.upstream, exchange, params
+        self.settings = catalog.settings.of(params["name"])
+        self.timeout = None if passed else catalog.settings.timeout
+        self.answer: Json | None = None
+        self.error: MCPError | None = None
+
+    async def arun(self, keywords: dict[str, Any]) -> Json:
+        try:
+            self.answer = await self._send(self._request(keywords))
+        except Unreachable as failure:
+            raise NothingHappened(str(failure)) from None
+        except ConnectionClosedError:
+            raise Interrupted("the connection to the MCP server was lost") from None
+        except ValidationError:
+            raise Interrupted("the MCP server's answer is not a tool result") from None
+        except MCPError as error:
+            self.error = error
+            raise self._failure(error.message, error.code) from None
+        if self.answer.get("isError"):
+            raise self._failure(text_of(self.answer), None)
+        return self.answer
+
+    async def _send(self, request: Json) -> Json:
+        sent = False
+        try:
+            async with asyncio.timeout(self.timeout):
+                link = await self.upstream.link()
+                sent = True
+                return await self.exchange.send(link, request)
+        except TimeoutError:
+            message = f"the MCP server did not finish in {self.timeout:g} s"
+            raise Interrupted(message) if sent else Unreachable(message) from None
+
+    def _request(self, arguments: Json) -> Json:
+        """The arguments that were decided on, and no state or answers that the client made up."""
+        request = relayed({"name": self.params["name"], "_meta": self.params.get("_meta")})
+        settings, key = self.settings, current_operation().idempotency_key
+        if settings.idempotency_argument:
+            arguments = {**arguments, settings.idempotency_argument: key}
+        if settings.idempotency_meta:
+            request = with_meta(request, {settings.idempotency_meta: key})
+        return {**request, "arguments": arguments}
+
+    def _failure(self, text: str, code: int | None) -> Exception:
+        said = shorten(" ".join(text.split()), 400) or "the MCP server gave an error"
+        harmless = self.settings.nothing_happened.include(text, code)
+        return NothingHappened(said) if harmless else ServerError(said)

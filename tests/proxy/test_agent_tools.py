@@ -1,0 +1,57 @@
+import pytest
+
+from tests.proxy.conftest import LEAD, all_tools, receipt, refund, said
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_a_preview_runs_and_stores_nothing(bench):
+    bench.configure("facts: {charges: {tool: get_charge, key: id, field: charge}}")
+
+    async def preview(tool, arguments):
+        return await client.call_tool("pursuant_preview", {"tool": tool, "arguments": arguments})
+
+    async with bench.proxy() as client:
+        assert (await preview(*refund())).structured_content["verdict"] == "allow"
+        assert (await preview(*refund(amount="1"))).structured_content["reason"] == "arguments"
+        held = await preview("refund_in_full", {"charge_id": "ch_large"})
+    assert held.structured_content["reason"] == "approval" and "A refund above $500" in said(held)
+    with bench.gate() as gate:
+        assert gate.receipts() == bench.calls() == []
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("t1", "t2"), (None, None)])
+async def test_an_agent_sees_only_its_own_case(bench, ours, theirs):
+    async with bench.proxy(actor="agent-9", case=theirs) as client:
+        await client.call_tool(*refund("ch_theirs"))
+    async with bench.proxy(case=ours) as client:
+        held = await client.call_tool(*refund(amount=600))
+        seen = await client.call_tool("pursuant_case")
+        prying = await client.call_tool("pursuant_case", {"case": "t2"})
+    [line] = seen.structured_content["receipts"]
+    assert (line["id"], line["status"]) == (receipt(held)["id"], "held")
+    assert prying.is_error and "ch_theirs" not in said(seen) + said(prying)
+
+
+async def test_an_agent_raises_a_question_and_later_reads_the_answer(bench):
+    question = {"question": "Do we refund gift cards?"}
+    async with bench.proxy() as client:
+        asked = (await client.call_tool("pursuant_ask", question)).structured_content
+        assert asked["status"] == "open"
+        with bench.gate() as gate:
+            gate.answer(asked["id"], "Only unused ones.", by=LEAD)
+        answered = await client.call_tool("pursuant_ask", question)
+        assert (await client.call_tool("pursuant_ask", {"question": " "})).is_error
+    assert answered.structured_content == {
+        "id": asked["id"],
+        "status": "answered",
+        "answer": "Only unused ones.",
+    }
+
+
+async def test_no_tool_decides_for_a_person(bench):
+    async with bench.proxy(keys=LEAD.keys) as client:
+        names = {tool.name for tool in await all_tools(client) if "pursuant" in tool.name}
+        result = await client.call_tool("pursuant_approve", {})
+    assert names == {"pursuant_preview", "pursuant_case", "pursuant_ask"}
+    assert receipt(result)["reason"] == "unknown_action"
