@@ -1,0 +1,12 @@
+version: 1
+sources: {policy: policy.md}
+actions:
+  refund:
+    args: {charge_id: text, amount: number}
+    once: [charge_id]
+    rules:
+      above_limit:
+        approval: args.amount > 500
+        by: refunds:approve
+        cite: {doc: policy, quote: "A refund above $500 needs a lead's approval."}
+    otherwise: allow

@@ -1,0 +1,34 @@
+from pursuant import Actor, Gate
+
+TICKET = {"configurable": {"thread_id": "ticket-1"}}
+
+
+def test_resuming_runs_the_sibling_again_and_pays_it_once(example, sqlite_url):
+    app, paid = example("langgraph"), []
+    tools = {"refund": lambda charge_id, amount: paid.append(charge_id)}
+    with Gate.open(app.FOLDER, sqlite_url, tools=tools) as gate:
+        agent = app.build(gate, app.scripted)
+        [paused] = agent.invoke({"messages": "Refund both."}, TICKET)["__interrupt__"]
+        assert paid == ["ch_1"]
+        gate.approve(paused.value["receipt"], by=Actor("lee", keys=["refunds:approve"]))
+        _, _, first, second, _ = agent.invoke(app.Command(resume=True), TICKET)["messages"]
+        assert {receipt.case for receipt in gate.receipts()} == {"ticket-1"}
+    assert "was not run again" in first.content  # so LangGraph did call the tool a second time
+    assert second.content == "done: refund ran."
+    assert paid == ["ch_1", "ch_2"]
+
+
+def test_resuming_is_not_an_approval(example, sqlite_url):
+    app, paid = example("langgraph"), []
+    tools = {"refund": lambda charge_id, amount: paid.append(charge_id)}
+    with Gate.open(app.FOLDER, sqlite_url, tools=tools) as gate:
+        agent = app.build(gate, app.scripted)
+        agent.invoke({"messages": "Refund both."}, TICKET)
+        messages = agent.invoke(app.Command(resume="approved"), TICKET)["messages"]
+    assert messages[3].content.startswith("held") and paid == ["ch_1"]
+
+
+def test_the_example_runs_as_it_is(example, capsys):
+    example("langgraph").main()
+    payments = [line for line in capsys.readouterr().out.splitlines() if "paying" in line]
+    assert payments == ["paying $40 for ch_1", "paying $900 for ch_2"]
