@@ -80,6 +80,8 @@ def answer(
     cite = state.answer and state.answer.cite
     row = f" ({cite.place})" if cite and cite.place else ""
     say(f"answered: {state.id} is {_decided(given)}{row}")
+    if state.question.blocks:
+        say(f"It no longer blocks {', '.join(state.question.blocks)}: the rules decide from here.")
     if state.waiting.calls:
         say(f"Nothing has run. When the waiting calls are made again, {effect}")
 

@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from pursuant.base.actor import Actor
-from pursuant.base.errors import InputError, NotPermitted
+from pursuant.base.errors import InputError, NotPermitted, bad_input
 from pursuant.gate.questions import find
 from pursuant.gate.standing import Standing, day_of, identity
 from pursuant.gate.versions import Versions, log
@@ -53,7 +53,11 @@ def _with_cite(project: Project, given: Answer, ask: str) -> Answer:
     """Tries the edit in memory, so that nothing is logged that the register could not hold."""
     if not project.decisions.register.file:
         return given
-    return replace(given, cite=_recorded(project, given, ask).answers[given.question].cite)
+    row = _recorded(project, given, ask).answers.get(given.question)
+    if row is None or identity(row) != identity(given):
+        message = f'a row of the register cannot say that "{given.by}" gave this answer'
+        raise bad_input("not-recordable", message, help="answer under your own name or id")
+    return replace(given, cite=row.cite)
 
 
 def _recorded(project: Project, given: Answer, ask: str) -> Project:

@@ -103,9 +103,14 @@ def _readers(project: Project) -> dict[str, list[str]]:
 
 
 def _by_question(standing: Standing, askings: Iterable[Asking]) -> dict[str, list[Asking]]:
+    project = standing.project
+    by_words = {wording(question.ask): id for id, question in project.questions.items()}
     found: dict[str, list[Asking]] = {}
     for asking in askings:
-        found.setdefault(standing.project.decisions.id_of(asking.question), []).append(asking)
+        id = project.decisions.id_of(asking.question)
+        if id not in project.questions and id not in standing.log:  # a person may have taken it up
+            id = by_words.get(wording(asking.ask), id)
+        found.setdefault(id, []).append(asking)
     return found
 
 

@@ -14,7 +14,7 @@ from pursuant.base.data import canonical
 from pursuant.base.errors import InputError
 from pursuant.ledger.answers import Logged
 from pursuant.policy.project import Project
-from pursuant.questions.model import Answer
+from pursuant.questions.model import ASKED, Answer
 from pursuant.questions.values import checked, spell
 
 
@@ -88,7 +88,11 @@ class Standing:
             rows[identity(entry.answer)] -= 1
             if rows[identity(entry.answer)] < 0 and (entry is latest or not entry.by_hand):
                 absent.append(entry)
-        return absent if latest in absent and self.answer(id) else []
+        return absent if latest in absent and self.answer(id) and self._is_ours(id) else []
+
+    def _is_ours(self, id: str) -> bool:
+        """Another project may share the ledger. Its answers do not belong in this register."""
+        return id in self.project.questions or id.startswith(ASKED)
 
     def warning(self, id: str) -> str:
         """What people must be told, if the folder and the ledger disagree on a question."""
@@ -98,7 +102,7 @@ class Standing:
         held = f"the ledger's answer to {id} ({spell(answer.value)}, by {answer.by}, {answer.date})"
         if mistake := self._mistake_in(answer):
             return f"{held} no longer fits, so the question is open again: {mistake}"
-        if not file:
+        if not file or not self._is_ours(id):
             return ""
         mend = "`pursuant questions --sync` adds it" if self.lacking(id) else "answer it again"
         return f"{held} is in force, but is not the latest in {file}: {mend}"

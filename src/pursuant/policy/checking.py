@@ -10,6 +10,7 @@ from pursuant.base.errors import Problem
 from pursuant.policy.project import Project
 from pursuant.policy.register import unusable_decisions
 from pursuant.policy.register_checks import check_register
+from pursuant.policy.reserved import check_reserved
 from pursuant.policy.support import check_support
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def obstacles(project: Project) -> list[Problem]:
 
 def check(project: Project) -> Report:
     report = Report()
-    report.add([*check_support(project), *check_register(project)])
+    report.add([*check_support(project), *check_register(project), *check_reserved(project)])
     if project.ontology is not None:
         from pursuant.policy.modelled_check import check_ontology
         from pursuant.policy.modelled_support import check_supplied

@@ -7,20 +7,74 @@ Any other change to a quoted sentence still does.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from decimal import Decimal
-from itertools import groupby
+from functools import cached_property
+from itertools import pairwise
 
 from pursuant.base.data import exact
-from pursuant.base.errors import InputError, Place, Problem, shorten
+from pursuant.base.errors import Place, Problem, shorten
 from pursuant.policy.argtypes import SCALARS
 from pursuant.policy.project import Project
-from pursuant.questions.model import Answer, Question, Reading
+from pursuant.policy.rules import RuleAction
+from pursuant.questions.model import Question, Reading, Value
 from pursuant.questions.values import same, spell
-from pursuant.sources.cites import Cite
+from pursuant.sources.cites import Cite, Library
+from pursuant.sources.figures import restated, terms
 from pursuant.sources.numbers import numbers_in
 from pursuant.sources.quotes import find_quote, words
 
-Term = str | frozenset[Decimal]  # a word, or a figure however it is spelt
+
+@dataclass(frozen=True)
+class _Use:
+    """A cite of a rule, or of an ontology's gap, with the answers and the figures beside it."""
+
+    cite: Cite
+    reads: Collection[str]
+    fixed: frozenset[Decimal]
+    is_gap: bool = False  # it shows what the documents left open, and supports no rule
+
+
+@dataclass(frozen=True)
+class AnsweredLibrary(Library):
+    """A project's documents, in which a quote may be gone if an answer explains why."""
+
+    project: Project
+
+    def check(self, cite: Cite, owner: str) -> Problem | None:
+        problem = super().check(cite, owner)
+        is_gone = problem and problem.kind == "quote-not-found"
+        return None if is_gone and self._is_explained(cite) else problem
+
+    @cached_property
+    def uses(self) -> list[_Use]:
+        return list(_uses(self.project)) if self.project.answers else []
+
+    def _is_explained(self, cite: Cite) -> bool:
+        uses = [use for use in self.uses if use.cite == cite]
+        document = self.documents[cite.doc.partition("#")[0]]
+        answered = [self.project.questions[id] for id in self.project.answers]
+        if answered and document.file == self.project.decisions.register.file:  # its rows move
+            has_moved = find_quote(document, document.whole, cite.quote) is not None
+            return has_moved or any(each.id in use.reads for each in answered for use in uses)
+        return any(self._is_settled_by(question, cite, uses) for question in answered)
+
+    def _is_settled_by(self, question: Question, cite: Cite, uses: list[_Use]) -> bool:
+        resting = [use for use in uses if question.id in use.reads]
+        if not resting and not any(_overlap(cite, other) for other in _cites_of(question)):
+            return False
+        # A figure that is written into a rule still needs its quote, whatever was answered.
+        free = numbers_in(cite.quote).difference(*(use.fixed for use in uses))
+        lost = _figures(r.value for r in question.readings if has_lost(self.project, question, r))
+        if resting and all(use.is_gap and not use.fixed for use in uses) and free & lost:
+            return True
+        given = _figures(each.value for each in self.project.decisions.history[question.id])
+        old = (_figures(each.value for each in question.readings) or free) | given
+        return restated(self, cite, old & free, given) is not None
+
+
+def answered_library(project: Project) -> AnsweredLibrary:
+    return AnsweredLibrary(project.library.documents, project)
 
 
 def has_lost(project: Project, question: Question, reading: Reading) -> bool:
@@ -29,43 +83,28 @@ def has_lost(project: Project, question: Question, reading: Reading) -> bool:
     return any(not same(answer.value, reading.value) for answer in history)
 
 
-def is_corrected(
-    project: Project, cite: Cite, reads: Collection[str] = (), fixed: Collection[Decimal] = ()
-) -> bool:
-    """Whether an answer explains why `cite` is no longer in its document.
+def _uses(project: Project) -> Iterator[_Use]:
+    for action in project.actions.values():
+        if isinstance(action, RuleAction):
+            for rule in action.rules:
+                fixed = frozenset(number for number, _ in rule.numbers)
+                yield from (_Use(cite, rule.reads, fixed) for cite in rule.cites)
+    if project.ontology is not None:
+        from pursuant.policy.modelled_support import filled_parts
 
-    Its owner `reads` the answers to some questions, and has `fixed` figures written into it.
-    """
-    answered = [project.questions[id] for id in project.answers]
-    if _is_in_register(project, cite, any(question.id in reads for question in answered)):
-        return True
-    for question in answered:
-        if question.id in reads or any(_overlap(cite, c) for c in _cites_of(question)):
-            given = _figures(answer.value for answer in project.decisions.history[question.id])
-            old = (_figures(r.value for r in question.readings) or numbers_in(cite.quote)) | given
-            if _restated(project, cite, old - set(fixed), given):
-                return True
-    return False
-
-
-def _is_in_register(project: Project, cite: Cite, rests_on_an_answer: bool) -> bool:
-    """A register may also be a source, and answering moves its rows."""
-    document = project.library.documents.get(cite.doc.partition("#")[0])
-    if not (project.answers and document and document.file == project.decisions.register.file):
-        return False
-    return rests_on_an_answer or find_quote(document, document.whole, cite.quote) is not None
+        for _, _, fill, cites in filled_parts(project):
+            fixed = frozenset(number for number, _ in fill.numbers)
+            yield from (_Use(cite, fill.reads, fixed, is_gap=True) for cite in cites)
 
 
 def contradictions(project: Project) -> Iterator[Problem]:
+    library = answered_library(project)
     for id, answer in project.answers.items():
-        places = (
-            place
-            for reading in project.questions[id].readings
-            for cite in reading.cites
-            if (place := _contradiction(project, cite, reading, answer))
-        )
-        for place in dict.fromkeys(places):
-            decided = f"{spell(answer.value)}, by {answer.by} on {answer.date}"
+        claims = _claims(project.questions[id], library.uses)
+        places = (_contradiction(project, id, cite, value) for cite, value in claims)
+        lines = {(place.file, place.line): place for place in places if place}
+        decided = f"{spell(answer.value)}, by {answer.by} on {answer.date}"
+        for place in lines.values():
             yield Problem(
                 "contradicts-answer",
                 f"{place.file} still contradicts the answer to {id} ({decided})",
@@ -77,21 +116,31 @@ def contradictions(project: Project) -> Iterator[Problem]:
             )
 
 
-def _contradiction(project: Project, cite: Cite, reading: Reading, answer: Answer) -> Place | None:
-    if found := project.library.locate(cite):
-        document, span = found
-        line = document.passages[span.first].line_of(span.start)
-        lost = not same(reading.value, answer.value) and not _states(cite, answer)
-        in_register = document.file == project.decisions.register.file
-        place = Place(document.file, line, 0, shorten(cite.quote))
-        return place if lost and not in_register else None
-    earlier = _figures(each.value for each in project.decisions.history[answer.question])
-    return _restated(project, cite, _figures([reading.value]), earlier - _figures([answer.value]))
+def _claims(question: Question, uses: list[_Use]) -> Iterator[tuple[Cite, Value]]:
+    """Each passage that gives an answer of its own to `question`, and that answer."""
+    for use in (use for use in uses if question.id in use.reads):
+        counted = (
+            number
+            for figure, word in pairwise(terms(use.cite.quote))
+            if isinstance(figure, frozenset) and f"{word}s" == question.unit
+            for number in figure
+        )
+        read = _figures(each.value for each in question.readings) & numbers_in(use.cite.quote)
+        yield from ((use.cite, number) for number in sorted({*counted, *read} - use.fixed))
+    yield from ((cite, reading.value) for reading in question.readings for cite in reading.cites)
 
 
-def _states(cite: Cite, answer: Answer) -> bool:
-    """One sentence may bear both readings, as "14 or 30 days" does."""
-    return bool(_figures([answer.value]) & numbers_in(cite.quote))
+def _contradiction(project: Project, id: str, cite: Cite, claimed: Value) -> Place | None:
+    answer = project.answers[id].value
+    if (found := project.library.locate(cite)) is None:  # corrected to an earlier answer, perhaps
+        earlier = _figures(each.value for each in project.decisions.history[id])
+        return restated(project.library, cite, _figures([claimed]), earlier - _figures([answer]))
+    document, span = found
+    agrees = same(claimed, answer) or _figures([answer]) & numbers_in(cite.quote)
+    if agrees or document.file == project.decisions.register.file:
+        return None
+    line = document.passages[span.first].line_of(span.start)
+    return Place(document.file, line, 0, shorten(" ".join(cite.quote.split())))
 
 
 def _cites_of(question: Question) -> list[Cite]:
@@ -103,42 +152,6 @@ def _overlap(one: Cite, other: Cite) -> bool:
     return one.doc.partition("#")[0] == other.doc.partition("#")[0] and shorter in longer
 
 
-def _figures(values: Iterable[Decimal]) -> set[Decimal]:
-    return {abs(exact(value)) for value in values if SCALARS["number"](value)}
-
-
-def _restated(project: Project, cite: Cite, old: set[Decimal], new: set[Decimal]) -> Place | None:
-    """Where the cited section says the quote, but with a `new` figure for an `old` one."""
-    try:
-        document, section = project.library.section(cite.doc)
-    except InputError:
-        return None
-    passages = document.passages[section.start : section.end] if old and new else ()
-    said = [(term, passage) for passage in passages for term in _terms(passage.text)]
-    quoted = _terms(cite.quote)
-
-    def fits(was: Term, now: Term) -> bool:
-        if isinstance(was, str) or isinstance(now, str):
-            return was == now
-        return was == now or bool(was & old and now & new)
-
-    for start in range(len(said) - len(quoted) + 1):
-        stretch = said[start : start + len(quoted)]
-        if quoted and all(fits(was, now) for was, (now, _) in zip(quoted, stretch, strict=True)):
-            if quoted == [term for term, _ in stretch]:
-                continue
-            passage = stretch[0][1]
-            return Place(document.file, passage.line, 0, shorten(" ".join(passage.text.split())))
-    return None
-
-
-def _terms(text: str) -> list[Term]:
-    terms: list[Term] = []
-    plain = (word for word in words(text) if word not in "-*")  # "twenty-one", "**30**"
-    for is_figure, run in groupby(plain, lambda word: bool(numbers_in(word))):
-        if is_figure:
-            terms.append(frozenset(numbers_in(" ".join(run))))
-        else:
-            first, *rest = run
-            terms += [first.removesuffix("s") if terms else first, *rest]  # 14 days, 1 day
-    return terms
+def _figures(values: Iterable[Value]) -> set[Decimal]:
+    numbers = (value for value in values if not isinstance(value, str) and SCALARS["number"](value))
+    return {abs(exact(number)) for number in numbers}

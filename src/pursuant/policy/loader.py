@@ -26,6 +26,7 @@ KEYS = (
     "version",
     "sources",
     "register",
+    "reserved",
     "avouch",
     "evidence",
     "questions",

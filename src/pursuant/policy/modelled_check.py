@@ -9,6 +9,7 @@ from pursuant.avouch.config import Named, read_config
 from pursuant.avouch.evidence import read_evidence
 from pursuant.avouch.facts import SourceFacts
 from pursuant.base.errors import InputError, PolicyError, Problem
+from pursuant.policy.corrections import answered_library
 from pursuant.policy.project import Project
 
 
@@ -31,6 +32,6 @@ def _facts(project: Project, with_evidence: bool) -> SourceFacts:
     if entry is None:
         return configured_facts(folder, read_config(folder, project.file), with_evidence)
     if not with_evidence or "evidence" not in entry:
-        return prose_facts(project.library)
+        return prose_facts(answered_library(project))
     evidence = read_evidence(folder, Named(entry.text("evidence"), entry.place("evidence")))
-    return prose_facts(project.library, evidence)
+    return prose_facts(answered_library(project), evidence)

@@ -10,9 +10,10 @@ from pursuant.avouch.shape import validate
 from pursuant.base.errors import Problem
 from pursuant.policy.modelled import ModelledAction
 from pursuant.policy.modelled_check import unsupported_quotes
-from pursuant.policy.modelled_gaps import cites_in
+from pursuant.policy.modelled_gaps import Fill, cites_in
 from pursuant.policy.project import Project
 from pursuant.policy.support import check_numbers
+from pursuant.sources.cites import Cite
 
 _ESSENTIAL = ("formatVersion", "actionTypes")
 
@@ -29,6 +30,14 @@ def ontology_obstacles(project: Project) -> list[Problem]:
 
 def check_supplied(project: Project) -> Iterator[Problem]:
     """A figure that pursuant.yaml supplies is in the ontology's quotes, or else is an answer."""
+    for action, id, fill, cites in filled_parts(project):
+        for problem in check_numbers(fill.numbers, cites, f"{id} of {action}"):
+            help = "use the document's figure, or make it the answer to a question"
+            yield replace(problem, rule="quotes", key=f"{action}:{id}", help=help)
+
+
+def filled_parts(project: Project) -> Iterator[tuple[str, str, Fill, list[Cite]]]:
+    """The action and id of each part that pursuant.yaml fills, with the ontology's cites for it."""
     for action in project.actions.values():
         if not isinstance(action, ModelledAction):
             continue
@@ -38,8 +47,4 @@ def check_supplied(project: Project) -> Iterator[Problem]:
             *((id, fill, condition_of(raw, id)) for id, fill in supplied.conditions.items()),
             *((id, fill, raw["link_effects"][id]) for id, fill in supplied.effects.items()),
         ]
-        for id, fill, part in fills:
-            owner = f"{id} of {action.name}"
-            for problem in check_numbers(fill.numbers if fill else (), cites_in(part), owner):
-                help = "use the document's figure, or make it the answer to a question"
-                yield replace(problem, rule="quotes", key=f"{action.name}:{id}", help=help)
+        yield from ((action.name, id, fill, cites_in(part)) for id, fill, part in fills if fill)

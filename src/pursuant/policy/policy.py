@@ -36,9 +36,11 @@ class Policy:
         self._project = project
         self._answers = Answers(project.questions, project.answers if answers is None else answers)
         self._blocked: dict[str, list[str]] = {}
+        self._released: dict[str, list[str]] = {}
         for question in project.questions.values():
-            for action in question.blocks if question.id not in self._answers.given else ():
-                self._blocked.setdefault(action, []).append(question.id)
+            actions = self._released if question.id in self._answers.given else self._blocked
+            for action in question.blocks:
+                actions.setdefault(action, []).append(question.id)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = ".") -> Policy:
@@ -96,6 +98,9 @@ class Policy:
         verdict = action.decide(call, self._answers)
         if name in self._blocked and verdict.verdict != "refuse":
             return self._block(verdict, self._blocked[name])
+        if name in self._released and verdict.verdict == "allow":
+            rows = self._answers.cites(self._released[name])
+            return replace(verdict, cites=union([verdict.cites, rows]))
         return verdict
 
     def _block(self, verdict: Verdict, ids: list[str]) -> Verdict:

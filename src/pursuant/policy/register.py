@@ -77,8 +77,7 @@ def _aliases(register: Register, declared: dict[str, Question]) -> dict[str, str
     aliases: dict[str, str] = {}
     for question in declared.values():
         quoted = _quoted_rows(question, free) if question.row else []
-        names = {wording(question.id), wording(question.ask)} - {""}
-        named = [row for row in free if wording(row["id"] or row["question"]) in names]
+        named = [row for row in free if _names(row, question)]
         if question.row and not (quoted or named or any(row.id == question.id for row in rows)):
             message = f'no row of {register.file} says "{shorten(question.row, 80)}"'
             help = "give the row's id, or copy some words of its question"
@@ -88,6 +87,15 @@ def _aliases(register: Register, declared: dict[str, Question]) -> dict[str, str
                 message = f"this row is bound to both {other} and {question.id}"
                 raise bad_input("ambiguous-row", message, row.place, "one row is one question")
     return aliases | _by_wording(rows, declared, aliases)
+
+
+def _names(row: Row, question: Question) -> bool:
+    """By the question's id or its whole wording, in any of the ways that people write them."""
+    id, ask = wording(question.id), wording(question.ask)
+    if wording(row["question"]) in {id, ask, f"{id} {ask}", f"{ask} {id}"} - {""}:
+        return True
+    label = re.match(r"(\S+?)(:| [-–—]) |.*\((\S+)\)$", row["question"])
+    return id in {wording(row["id"]), wording(label[1] or label[3]) if label else ""} - {""}
 
 
 def _quoted_rows(question: Question, rows: list[Row]) -> list[Row]:
@@ -117,14 +125,15 @@ def _by_wording(
 
 def _question(project: Project, id: str, row: Row) -> Question:
     ask = " ".join(row["question"].split())
+    blocks = tuple(name for name in names_in(row) if name in project.actions)
     if known := project.questions.get(id):
-        return replace(known, ask=known.ask or ask)
+        return replace(known, ask=known.ask or ask, blocks=tuple(union([known.blocks, blocks])))
     try:
         check_name(id, "a question's id")
     except InputError as error:
         raise InputError(replace(error.problems[0], place=row.place)) from None
     origin = "agent" if id.startswith(ASKED) else "register"
-    return Question(id, ask, place=row.place, origin=origin)
+    return Question(id, ask, blocks=blocks, place=row.place, origin=origin)
 
 
 def _raised_in(row: Row, question: Question, project: Project) -> Question:
@@ -132,12 +141,10 @@ def _raised_in(row: Row, question: Question, project: Project) -> Question:
         raised = read_date(row["raised"]) if wording(row["raised"]) else None
     except ValueError as error:
         raise bad_input("bad-date", str(error), row.place, "write it like 2026-08-26") from None
-    blocks = (name for name in names_in(row) if name in project.actions)
     return replace(
         question,
         raised=question.raised or raised,
         note=question.note or row["blocks"],
-        blocks=tuple(union([question.blocks, blocks])),
         cites=tuple(union([question.cites, [_cite(project, row, row["question"] or row.text)]])),
     )
 

@@ -34,6 +34,10 @@ def _open_rows(project: Project) -> Iterator[Problem]:
             message = f"question {id} is both open, and decided on line {made[id].place.line}"
             help = "remove this row: the decision is what counts"
             yield Problem("open-and-made", message, first.place, help, key=id)
+        if wording(first["answer"]):
+            message = f"question {id} has an answer in the table of open ones, where none counts"
+            help = 'move the row to "Decisions made", with its date and its decider'
+            yield Problem("answered-in-place", message, first.place, help, key=id)
         for row in others:
             message = f"question {id} is already open on line {first.place.line}"
             yield Problem(
@@ -50,7 +54,8 @@ def _stray_answers(project: Project) -> Iterator[Problem]:
         if (id := decisions.id_of(row.id)) in known or project.questions[id].origin == "agent":
             continue
         said = filter(None, (wording(row["id"]), wording(row["question"])))
-        if close := [name for each in said for name in get_close_matches(each, names, 1, 0.8)]:
+        close = [name for each in said for name in get_close_matches(each, names, 1, 0.8)]
+        if close := close or [name for name in names if name in wording(row["question"]).split()]:
             meant = names[close[0]]
             message = f"this decision does not answer question {meant}, though it looks meant to"
             help = f"if it is, give the row the id {meant}"

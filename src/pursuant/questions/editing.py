@@ -100,7 +100,7 @@ def _row_for(columns: list[str], cells: dict[str, str], id: str) -> str | None:
     if not all(name in columns for name in ("date", "by", "reason") if cells[name]):
         return None
     if "id" not in columns:
-        if not re.fullmatch(r"[\w.:-]+", id, re.ASCII):
+        if "question" not in columns or not re.fullmatch(r"[\w.:-]+", id, re.ASCII):
             return None
         cells = {**cells, "question": f"`{id}`: {cells['question']}"}
     return _row([cells.get(name, "") for name in columns])

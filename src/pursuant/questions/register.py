@@ -25,16 +25,17 @@ _HEADINGS: dict[Kind, re.Pattern[str]] = {
     "open": re.compile(r"(decisions?|questions?)( still)? open|open( decisions| questions)?"),
     "made": re.compile(r"decisions? (made|taken)|made decisions|decided"),
 }
-_COLUMNS = {
+_COLUMNS = {  # the titles of each column, the plainest first
     "id": "id|question id|key|ref",
     "question": "question|questions|open question|topic",
-    "answer": "answer|decision|value|outcome|resolution",
-    "date": "date|date decided|decided|decided on|decision date|date made|date answered|when",
-    "by": "decided by|by|decider|who|who decided|answered by|owner",
-    "reason": "reason|why|rationale|because|notes?",
+    "answer": "answer|value|decision|outcome|resolution",
+    "date": "date decided|decided on|decision date|date made|date answered|date|decided|when",
+    "by": "decided by|decider|who decided|answered by|approved by|by|who|owner",
+    "reason": "reason|why|rationale|because|notes|note",
     "raised": "date raised|raised|raised on|opened|date opened",
-    "blocks": "what it (blocks|blocked)|blocks|blocked|blocking",
+    "blocks": "what it blocks|what it blocked|blocks|blocked|blocking",
 }
+_DECISION = {"id", "answer", "by"}
 _CELL_BREAK = re.compile(r"(?<!\\)\|")
 _ROW_LIKE = re.compile(r"^\s*\||\s\|\s.*\s\|\s|<t(able|r)\b", re.I)
 _LEADING_ID = re.compile(r"`([^`\s]+)`(?::|$)")
@@ -147,7 +148,7 @@ class _Reader:
             self.prose(tokens, self.register.parts[self.kind], start, end)
 
     def heading(self, text: str, level: int, first_line: int, last_line: int) -> None:
-        words = re.sub(r"^[0-9 ]+|[0-9 ]+$", "", wording(text))
+        words = wording(re.sub(r"\([^()]*\)|\{[^{}]*\}|[0-9]", "", text))  # "2. Open (7)"
         kind = next((kind for kind, names in _HEADINGS.items() if names.fullmatch(words)), None)
         if kind:
             part = Part(level, slug(text), first_line, last_line)
@@ -180,30 +181,28 @@ class _Reader:
 
     def table(self, tokens: list[Token], line: int, last_line: int) -> None:
         (_, header), *body = _table_rows(tokens)
-        columns = [self.column(visible_text(cell)) for cell in header]
+        titles = [wording(visible_text(cell)) for cell in header]
+        columns = _columns(titles, self.kind)
         named = set(filter(None, columns))
-        holds_rows = bool(named & {"question", "id"})
         if not self.kind:
-            if "question" in named and named & {"raised", "blocks", "by"}:
+            if ("question" in named and named & {"raised", "blocks", "by"}) or named >= _DECISION:
                 help = 'put it under "Decisions OPEN" or "Decisions made"'
                 raise self.malformed("this table of decisions is under another heading", line, help)
             return
         if self.in_subsection and "question" not in named and len(named) < 3:
             return  # a table that explains something
-        if not holds_rows or (self.kind == "made" and "answer" not in named):
-            absent = "Answer" if holds_rows else "Question"
-            raise self.malformed(f'this table has no column "{absent}"', line)
-        if twice := sorted(name for name in named if columns.count(name) > 1):
-            raise self.malformed(f"two columns of this table give the {twice[0]}", line)
+        if self.kind == "made" and "answer" not in named:
+            raise self.malformed('this table has no column "Answer"', line)
+        # A table of dates and decisions in words is a record: it answers no question.
+        if not named & {"question", "id"} and (self.kind == "open" or "decision" not in titles):
+            raise self.malformed('this table has no column "Question"', line)
+        if twice := [
+            t for t, name in zip(titles, columns, strict=True) if name and titles.count(t) > 1
+        ]:
+            raise self.malformed(f'this table has two columns "{twice[0]}"', line)
         rows = (self.row(columns, cells, number, self.kind) for number, cells in body)
         table = Table(columns, last_line, [row for row in rows if row])
         self.register.parts[self.kind].tables.append(table)
-
-    def column(self, title: str) -> str:
-        name = next((n for n, said in _COLUMNS.items() if re.fullmatch(said, wording(title))), "")
-        if self.kind == "open":  # there, a date is when it was raised, and "Decision" is the matter
-            return "question" if wording(title) == "decision" else name.replace("date", "raised")
-        return name
 
     def row(self, columns: list[str], inline: list[Token], line: int, kind: Kind) -> Row | None:
         count = len(_CELL_BREAK.split(re.sub(r"^\||(?<!\\)\|$", "", self.lines[line - 1].strip())))
@@ -216,6 +215,8 @@ class _Reader:
             raise self.malformed(message, line, help)
         cells = dict(zip(columns, seen, strict=True))
         typed = {n: c.content.replace("|", "\\|") for n, c in zip(columns, inline, strict=True)}
+        if "question" not in cells and "id" not in cells:
+            cells["question"] = cells["answer"]
         if not cells.get("id") and (found := _LEADING_ID.match(typed.get("question", ""))):
             cells["id"] = found[1]
             cells["question"] = cells["question"][len(found[1]) + 1 :].strip()
@@ -224,6 +225,23 @@ class _Reader:
             raise self.malformed("this row has no question", line)
         text = " | ".join(filter(None, seen))
         return Row(cells, typed, text, self.register.parts[kind].anchor, self.place(line))
+
+
+def _columns(titles: list[str], kind: Kind | None) -> list[str]:
+    columns = [""] * len(titles)
+
+    def take(name: str, said: str) -> None:
+        free = [title for title, taken in zip(titles, columns, strict=True) if not taken]
+        if name not in columns and (found := [each for each in said.split("|") if each in free]):
+            columns[titles.index(found[0])] = name
+
+    if kind == "open":  # there, a decision is the matter to decide, and a date is when it came up
+        take("question", f"{_COLUMNS['question']}|decision")
+        take("raised", f"{_COLUMNS['raised']}|date")
+    for name, said in _COLUMNS.items():
+        take(name, said)
+    take("question", "decision")
+    return columns
 
 
 def _blocks(tokens: list[Token]) -> Iterator[list[Token]]:

@@ -1,0 +1,103 @@
+"""Sentences that read like rules, and that nothing in the policy cites.
+
+It goes by English wording, so it is a list for a person to read and never a reason to fail.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pursuant.base.errors import Place
+from pursuant.base.text import plain_typography
+from pursuant.policy.project import Project
+from pursuant.policy.rules import RuleAction
+from pursuant.sources.cites import Cite
+from pursuant.sources.document import Document, Passage
+from pursuant.sources.quotes import Span
+
+_RULE_LIKE = re.compile(
+    r"""\b(
+        must | shall | should | may | can | cannot | not | no | never | always | only | unless
+      | except | once | (have|has) \ to | needs? | requir\w+ | (dis)?allow\w* | permit\w*
+      | prohibit\w* | forbid\w* | (in)?eligible | entitled | (non-?)?refundable | approv\w+
+      | refus\w+ | reject\w* | denied | within | at \ (most|least) | up \ to | limit\w* | exceed\w*
+      | maximum | minimum | (more|less|fewer|later|older) \ than
+      | \d+ \s* (\w+ \ )? (minute|hour|day|week|month|year|time|percent|dollar|euro)s?
+    )\b | n't\b | [$€£¥] \ ?\d | \d \ ?[%€]""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SENTENCE_END = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bU\.S)[.!?]+[\"'”’)]*\s+(?![a-z])|[。！？]"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    doc: str  # as a cite would name it
+    text: str
+    place: Place
+
+
+@dataclass
+class Coverage:
+    cited: int = 0
+    uncited: list[Sentence] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        uncited = [
+            {"doc": each.doc, "quote": each.text, "file": each.place.file, "line": each.place.line}
+            for each in self.uncited
+        ]
+        return {"cited": self.cited, "uncited": uncited}
+
+
+def coverage(project: Project) -> Coverage:
+    located = list(filter(None, map(project.library.locate, dict.fromkeys(_cites(project)))))
+    found = Coverage()
+    for name, document in project.library.documents.items():
+        if document.file == project.decisions.register.file:
+            continue
+        spans = [span for home, span in located if home is document]
+        for index, passage in enumerate(document.passages):
+            for start, end in _rule_like(passage):
+                if any(_overlaps(span, index, start, end) for span in spans):
+                    found.cited += 1
+                else:
+                    text = " ".join(passage.text[start:end].split())
+                    place = Place(document.file, passage.line_of(start))
+                    found.uncited.append(Sentence(_doc(name, document, index), text, place))
+    return found
+
+
+def _cites(project: Project) -> Iterator[Cite]:
+    for question in project.decisions.declared.values():
+        yield from question.cites
+        yield from (cite for reading in question.readings for cite in reading.cites)
+    for action in project.actions.values():
+        for rule in action.rules if isinstance(action, RuleAction) else ():
+            yield from rule.cites
+    if project.ontology is not None:
+        from pursuant.avouch.claims import claims_of
+
+        yield from (claim.cite for claim in claims_of(project.ontology))
+
+
+def _rule_like(passage: Passage) -> Iterator[tuple[int, int]]:
+    text = "" if passage.level else passage.text
+    starts = [0, *(found.end() for found in _SENTENCE_END.finditer(text))]
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
+        sentence = " ".join(plain_typography(text[start:end]).split())
+        if _RULE_LIKE.search(sentence) and not sentence.endswith("?"):
+            yield start, end
+
+
+def _overlaps(span: Span, index: int, start: int, end: int) -> bool:
+    return (span.first, span.start) < (index, end) and (index, start) < (span.last, span.end)
+
+
+def _doc(name: str, document: Document, index: int) -> str:
+    homes = [section for section in document.sections if section.start <= index < section.end]
+    return f"{name}#{homes[-1].anchors[0]}" if homes else name
