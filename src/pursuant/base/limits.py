@@ -32,3 +32,8 @@ MCP_SECONDS = 3_600  # the longest time-out that a project may set
 MCP_PAGES = 1_000  # in a server's list of tools
 MCP_MESSAGE_BYTES = 64 * 1024 * 1024  # one event from a server on HTTP
 MCP_TOKEN_LENGTH = 16  # the fewest characters in the proxy's own token
+
+REQUEST_BYTES = 1024 * 1024  # the body of an HTTP request, unless it is a checkpoint
+REQUEST_SECONDS = 30  # for that body to arrive
+REQUEST_HEAD_BYTES = 64 * 1024  # its path, query and headers together
+PAGE_ITEMS = 200

@@ -256,3 +256,33 @@ checkpoint_runs = Table(
     required("operation_id"),
     sqlite_with_rowid=False,
 )
+
+# One row for each secret, which is kept only as its hash. `use` is bearer, code or session; a
+# token's codes and sessions have its `id`. `scope` is empty for none.
+tokens = Table(
+    "pursuant_tokens",
+    metadata,
+    required("hash", primary_key=True),
+    required("id"),
+    required("use"),
+    required("actor"),
+    required("scope"),
+    required("created_at", Moment),
+    Column("expires_at", Moment),
+    Column("revoked_at", Moment),
+    sqlite_with_rowid=False,
+)
+
+# Who may read a case, and call in it, over HTTP. Whoever opened it was granted it by nobody.
+members = Table(
+    "pursuant_members",
+    metadata,
+    required("case_id", primary_key=True),
+    required("actor_id", primary_key=True),
+    required("scope", primary_key=True),
+    Column("granted_by", Text),
+    required("joined_at", Moment),
+    Column("removed_at", Moment),
+    Index("pursuant_members_by_actor", "actor_id", "case_id"),
+    sqlite_with_rowid=False,
+)
