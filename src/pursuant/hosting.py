@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pursuant.base.errors import PursuantError, bad_input
 from pursuant.base.shape import Entry
@@ -14,12 +16,18 @@ from pursuant.gate.gate import Gate
 from pursuant.policy.loader import locate
 from pursuant.policy.policy import Policy
 
+if TYPE_CHECKING:
+    from pursuant.connectors.provider import Provider
+    from pursuant.desk import Desk
+
 LEDGER_FILE = "ledger.db"
+SANDBOX_FILE = "sandbox.db"
 
 
 @dataclass(frozen=True)
 class Hosted:
     gate: Gate
+    desk: Desk | None = None  # a `Shop` or `Subscriptions`, whose gate is `gate`
 
 
 def ledger_url(project: Path, given: str | None) -> str:
@@ -30,6 +38,9 @@ def open_project(project: Path, ledger: str | None = None) -> Hosted:
     """This runs the project's `app`, which loading or checking a policy never does."""
     policy, url = Policy.load(project), ledger_url(project, ledger)
     entry = policy._project.entry
+    if entry and "desk" in entry:
+        desk = _open_desk(entry, policy, locate(project)[0].root or project, url)
+        return Hosted(desk.gate, desk)
     if entry and "app" in entry:
         return Hosted(_open_app(entry, locate(project)[0].root or project, url))
     return Hosted(Gate.open(policy, url))
@@ -54,3 +65,37 @@ def _open_app(entry: Entry, folder: Path, ledger: str) -> Gate:
     if not isinstance(gate, Gate):
         raise bad_input("bad-app", f"{name} must return a Gate", entry.place("app"))
     return gate
+
+
+def _open_desk(project: Entry, policy: Policy, folder: Path, ledger: str) -> Desk:
+    from pursuant.desk import Quota, Shop, Subscriptions
+
+    if "app" in project:
+        message = "a desk opens its own gate, so the project cannot also have an app"
+        raise bad_input("conflicting-keys", message, project.place("app"))
+    entry = project.entry("desk", "desk", ("kind", "provider", "exports"))
+    if entry.choice("kind", (Shop.kind, Subscriptions.kind)) == Shop.kind:
+        entry = project.entry("desk", "a shop's desk", ("kind", "provider"))
+        return Shop(policy, ledger, _provider(entry, folder))
+    exports = entry.entry("exports", "exports", ("free", "team"))
+    for plan in ("free", "team"):
+        if type(exports.value(plan)) is not int or not 0 <= exports.value(plan) <= 10**9:
+            raise exports.wrong(plan, "a whole number, from 0 to a billion")
+    return Subscriptions(policy, ledger, _provider(entry, folder), Quota(**exports.map))
+
+
+def _provider(desk: Entry, folder: Path) -> Provider:
+    if desk.choice("provider", ("sandbox", "stripe"), "sandbox") == "sandbox":
+        from pursuant.connectors.sandbox import Sandbox
+
+        return Sandbox(folder / SANDBOX_FILE)
+    if not (key := os.environ.get("STRIPE_API_KEY")):
+        message = "the environment variable STRIPE_API_KEY is not set"
+        raise bad_input("bad-secret", message, desk.place("provider"))
+    try:
+        from pursuant.connectors.stripe import Stripe
+    except ImportError:
+        message = 'Stripe needs the "stripe" extra of pursuant'
+        raise bad_input("missing-extra", message, desk.place("provider")) from None
+    secret = os.environ.get("STRIPE_WEBHOOK_SECRET", "").strip()
+    return Stripe(key, webhook_secret=secret, base_url=os.environ.get("STRIPE_API_BASE"))

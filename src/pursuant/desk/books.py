@@ -1,0 +1,114 @@
+"""The desk's tables in the ledger's database, as its tools and its views reach them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, Table, func, select
+
+from pursuant import Gate, InputError, Money, NothingHappened, Operation
+from pursuant.base.clock import moment
+from pursuant.base.data import check_name
+from pursuant.base.jsontext import dump_json
+from pursuant.base.money import minor_digits
+from pursuant.desk import migrations
+from pursuant.desk.schema import events
+
+AnyRow = Row[Any]
+
+
+class Books:
+    gate: Gate  # set by `attach`: the gate is opened with tools that need these books
+
+    def __init__(self, clock: Callable[[], datetime]) -> None:
+        self._clock = clock
+
+    def attach(self, gate: Gate) -> None:
+        self.gate = gate
+        with self.read() as db:
+            if migrations.current(db) == migrations.REVISIONS[-1]:
+                return
+        with self.write() as db:
+            migrations.upgrade(db)
+
+    def now(self) -> datetime:
+        return moment(self._clock())
+
+    def answers(self) -> dict[str, Any]:
+        """The answers in force. Read them before a transaction, never inside one."""
+        return dict(self.gate.policy.answers)
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self.gate.transaction(lock=None)
+
+    def write(self) -> AbstractContextManager[Connection]:
+        # One lock for the whole desk, never held while the provider is asked. So what a writer has
+        # read stays true, and events commit in the order of their numbers.
+        return self.gate.transaction(lock="desk")
+
+    def emit(self, db: Connection, type: str, case: str, /, **data: Any) -> None:
+        row = {"type": type, "case_id": case, "data": dump_json(data), "at": self.now()}
+        db.execute(events.insert(), row)
+
+
+def is_id(text: Any) -> bool:
+    """Whether a table could hold it. What cannot be stored is not there."""
+    try:
+        check_name(text, "an id")
+    except InputError:
+        return False
+    return True
+
+
+def rows_where(db: Connection, table: Table, **equal: Any) -> list[AnyRow]:
+    if not all(is_id(value) for value in equal.values() if isinstance(value, str)):
+        return []
+    return list(db.execute(select(table).filter_by(**equal).order_by(*table.primary_key)))
+
+
+def row_where(db: Connection, table: Table, **equal: Any) -> AnyRow | None:
+    return next(iter(rows_where(db, table, **equal)), None)
+
+
+def needed(db: Connection, table: Table, id: str) -> AnyRow:
+    """For a tool that has not changed anything yet."""
+    if (row := row_where(db, table, id=id)) is None:
+        raise NothingHappened(f"{id!r:.60} is not on record")
+    return row
+
+
+def storable(text: Any, what: str) -> str:
+    if text != "" and not is_id(text):
+        raise NothingHappened(f"{what} must be one line of text, of at most 255 characters")
+    return str(text)
+
+
+def add_request(db: Connection, table: Table, operation: Operation, **columns: str) -> str:
+    """The operation's request, which is added unless an earlier attempt did so."""
+    if made := row_where(db, table, operation_id=operation.id):
+        return str(made.id)
+    number = (db.scalar(select(func.max(table.c.number))) or 0) + 1
+    row = {
+        "id": f"request-{number}",
+        "number": number,
+        "operation_id": operation.id,
+        "case_id": operation.case,
+        "status": "SUBMITTED",
+        "submitted_at": operation.receipt.at,
+        "submitted_by": operation.actor.id,
+    }
+    db.execute(table.insert(), {**row, **columns})
+    return f"request-{number}"
+
+
+def units_of(amount: Money) -> int:
+    """Raises `ValueError` for an amount that no table can hold exactly."""
+    units = amount.amount.scaleb(minor_digits(amount.currency))
+    if not 0 <= units < 10**15:
+        raise ValueError(f"{amount} is {'negative' if units < 0 else 'too large'}")
+    if units != units.to_integral_value():
+        raise ValueError(f"{amount} has more decimals than {amount.currency} has")
+    return int(units)

@@ -1,0 +1,148 @@
+"""From rows to purchases. A cell that could mean two things is an error, never a guess."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+from pursuant import InputError, Money
+from pursuant.base.clock import utc_now, zone_named
+from pursuant.base.errors import Place, Problem, bad_input, shorten
+from pursuant.base.text import decode, read_bytes
+from pursuant.desk.books import units_of
+from pursuant.desk.importing import cells
+from pursuant.desk.importing.cells import DATE_ORDERS, DECIMAL_MARKS, Convention
+from pursuant.desk.importing.sheet import REQUIRED, Columns, Row, rows_of
+from pursuant.desk.purchases import MOST_PROBLEMS
+from pursuant.desk.records import Purchase
+
+_ROUNDED_ID = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]+")
+_NO_VALUE = ("n/a", "#n/a", "na", "null", "none", "nan", "-", "\\n")
+
+
+def read_purchases(
+    path: str | os.PathLike[str],
+    *,
+    dates: str | None = None,
+    decimal: str | None = None,
+    currency: str | None = None,
+    timezone: str = "UTC",
+    columns: Mapping[str, str] | None = None,
+    clock: Callable[[], datetime] = utc_now,
+) -> dict[Purchase, Place]:
+    """Each purchase in a file and where it stands, for `Shop.add_purchases`.
+
+    Raises `InputError`, with the line of each row that cannot be used.
+    """
+    reader, file = _Reader(dates, decimal, currency, timezone, clock()), str(path)
+    data = read_bytes(Path(path))
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise bad_input("not-text", "this is a workbook", Place(file), "save it as CSV")
+    rows = list(rows_of(decode(data, file), file, Columns(columns or {})))
+    for row in rows:
+        reader.learn(row)
+    found: dict[Purchase, Place] = {}
+    first: dict[str, Place] = {}
+    problems: list[Problem] = []
+    for row in rows:
+        try:
+            purchase = reader.purchase(row)
+            # Even an equal row: an export of line items repeats the order, once for each item.
+            if first.setdefault(purchase.id, row.place) is not row.place:
+                message = f"{purchase.id} is also at {first[purchase.id]}"
+                raise bad_input("repeated-id", message, row.place, "give each purchase one row")
+            found[purchase] = row.place
+        except InputError as error:
+            problems += error.problems
+    if (more := len(problems) - MOST_PROBLEMS) > 0:
+        problems[MOST_PROBLEMS:] = [Problem("bad-row", f"and {more:,} more rows", Place(file))]
+    if problems:
+        raise InputError(*problems)
+    return found
+
+
+@contextmanager
+def _cell(row: Row, name: str) -> Iterator[str | Decimal]:
+    if name in REQUIRED and name not in row.cells:
+        raise bad_input("blank-cell", f"the {name} is blank", row.place)
+    try:
+        yield row.cells.get(name, "")
+    except ValueError as error:
+        message = f'the {name} "{shorten(str(row.cells.get(name, "")), 60)}" {error}'
+        raise bad_input(f"bad-{name}", message, row.place) from None
+
+
+class _Reader:
+    def __init__(
+        self, dates: str | None, decimal: str | None, currency: str | None, zone: str, now: datetime
+    ) -> None:
+        try:
+            if dates not in (None, *DATE_ORDERS) or decimal not in (None, *DECIMAL_MARKS):
+                raise ValueError('--dates is dmy, mdy or ymd, and --decimal is "." or ","')
+            self.zone = zone_named(zone)
+            self.currency = None if currency is None else Money(Decimal(0), currency).currency
+        except ValueError as error:
+            raise bad_input("bad-option", str(error)) from None
+        self.latest = now + timedelta(days=2)  # today, in any zone
+        self.dates = Convention[datetime](DATE_ORDERS, dates, "--dates")
+        self.amounts = Convention[Decimal](DECIMAL_MARKS, decimal, "--decimal")
+
+    def learn(self, row: Row) -> None:
+        with suppress(KeyError, ValueError):
+            self.dates.learn(cells.times(row.cells["date"], self.zone))
+        for name in ("price", "shipping"):
+            with suppress(KeyError, ValueError):
+                figure, _ = cells.split_amount(row.cells[name])
+                self.amounts.learn(cells.amounts(figure, self._currency(row)))
+
+    def purchase(self, row: Row) -> Purchase:
+        id, customer, charge = (_id(row, name) for name in ("id", "customer", "charge"))
+        with _cell(row, "date") as cell:
+            when = self.dates.read(cells.times(cell, self.zone))
+            if when > self.latest:
+                raise ValueError(f"is in the future, as {when:%d %B %Y}")
+        currency = self._currency(row)
+        price, shipping = (self._money(row, name, currency) for name in ("price", "shipping"))
+        return Purchase(id, customer, when, price, shipping, charge or None)
+
+    def _money(self, row: Row, name: str, currency: str) -> Money:
+        with _cell(row, name) as cell:
+            figure, _ = cells.split_amount(cell or "0")
+            amount = Money(self.amounts.read(cells.amounts(figure, currency)), currency)
+            try:
+                units_of(amount)
+            except ValueError as error:
+                raise ValueError(f"cannot be stored: {error}") from None
+        return amount
+
+    def _currency(self, row: Row) -> str:
+        """Everything in the row that names a currency must agree, and come down to one."""
+        named = [cells.currencies_of(row.unit)] if row.unit else []
+        for name in (each for each in ("currency", "price", "shipping") if each in row.cells):
+            with _cell(row, name) as cell:
+                sign = str(cell) if name == "currency" else cells.split_amount(cell)[1]
+                named += [cells.currencies_of(sign)] if sign else []
+        possible = set.intersection(*named) if named else set()
+        if len(possible) == 1:
+            return possible.pop()
+        if self.currency and (self.currency in possible or not named):
+            return self.currency
+        if named and not possible:
+            raise bad_input("bad-currency", "this row names two currencies", row.place)
+        could = f"could be {shorten(', '.join(sorted(possible)), 80)}" if named else "is not given"
+        help = "add a currency column, or say which with --currency"
+        raise bad_input("bad-currency", f"the currency {could}", row.place, help)
+
+
+def _id(row: Row, name: str) -> str:
+    with _cell(row, name) as cell:
+        if _ROUNDED_ID.fullmatch(text := str(cell)):
+            raise ValueError("has lost digits in a spreadsheet: export it again, as text")
+        if text.lower() in _NO_VALUE and name in REQUIRED:
+            raise ValueError("stands for a missing value")
+        return "" if text.lower() in _NO_VALUE else text

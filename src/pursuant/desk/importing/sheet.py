@@ -1,0 +1,192 @@
+"""From a file to its rows, each with its line and its cells under our names for them."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from pursuant.base.data import describe, is_sane
+from pursuant.base.errors import Place, bad_input, shorten, suggest
+from pursuant.base.jsontext import load_json
+from pursuant.base.text import plain_typography
+
+# "Total" and "amount" are not here: they may or may not include the shipping.
+_HEADINGS = {
+    "id": "id purchase purchaseid order orderid ordernumber orderno",
+    "customer": "customer customerid",
+    "date": "date purchasedat purchased purchasedate orderdate orderedat created createdat",
+    "price": "price subtotal",
+    "shipping": "shipping shippingcost shippingfee shippingprice shippingamount postage",
+    "currency": "currency currencycode",
+    "charge": "charge chargeid",
+}
+REQUIRED = ("id", "customer", "date", "price")
+_TITLE_ROWS = 30
+_UNIT = re.compile(r"(.*?)\s*[(\[]\s*([A-Z]{3}|[$€£¥])\s*[)\]]")  # as in "Price (EUR)"
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+
+Cell = str | Decimal  # a number in JSON is already a number
+
+
+@dataclass(frozen=True)
+class Row:
+    place: Place
+    cells: dict[str, Cell]  # those that are not blank
+    unit: str = ""  # the currency in the price's heading
+
+
+class Columns:
+    """Which heading is which of our columns. `chosen` are the user's own choices."""
+
+    def __init__(self, chosen: Mapping[str, str]) -> None:
+        for name in chosen:
+            if name not in _HEADINGS:
+                message = f'a purchase has no column "{shorten(name, 60)}"'
+                raise bad_input("unknown-column", message, help=suggest(name, _HEADINGS))
+        self.chosen = chosen
+        usual = {h: name for name in _HEADINGS.keys() - chosen for h in _HEADINGS[name].split()}
+        self._names = {**usual, **{_folded(heading): name for name, heading in chosen.items()}}
+
+    def name(self, heading: str) -> str | None:
+        unit = _UNIT.fullmatch(heading.strip())
+        return self._names.get(_folded(heading)) or (unit and self._names.get(_folded(unit[1])))
+
+    def find(self, headings: Sequence[str], place: Place) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for index, heading in enumerate(headings):
+            if (name := self.name(heading)) and found.setdefault(name, index) != index:
+                message = f'"{headings[found[name]]}" and "{heading}" could both be the {name}'
+                raise bad_input("ambiguous-column", message, place, _choose(name))
+        return found
+
+    def check(self, headings: Sequence[str], place: Place) -> dict[str, int]:
+        found = self.find(headings, place)
+        if missing := [name for name in (*REQUIRED, *self.chosen) if name not in found]:
+            listed = shorten(", ".join(filter(None, headings)))
+            message = f"there is no column for the {missing[0]} among: {listed}"
+            note = " (what a refund gives back, without shipping)" * (missing[0] == "price")
+            raise bad_input("missing-column", message, place, _choose(missing[0]) + note)
+        return found
+
+
+def _choose(name: str) -> str:
+    return f"name it with --column {name}=HEADING"
+
+
+def _folded(heading: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", heading).casefold())
+
+
+def _tidy(text: str) -> str:
+    text = text.strip(" \t\n\u00a0\u202f\u200b\ufeff")
+    kept_as_text = re.fullmatch(r'="(.*)"', text)  # how an export stops Excel dropping zeros
+    return kept_as_text[1] if kept_as_text else text
+
+
+def _unit(heading: str) -> str:
+    found = _UNIT.fullmatch(heading.strip())
+    return found[2] if found else ""
+
+
+def rows_of(text: str, file: str, columns: Columns) -> Iterator[Row]:
+    text = text.lstrip("\ufeff").removesuffix("\x1a")
+    if not text.strip():
+        raise bad_input("empty-file", "this file is empty", Place(file))
+    is_json = re.match(r'\s*(\{\s*"|\[\s*[{\]])', text)
+    return _json_rows(text, file, columns) if is_json else _table_rows(text, file, columns)
+
+
+# Tables
+
+
+def _records(text: str, delimiter: str, file: str) -> Iterator[tuple[Place, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield Place(file, line), [_tidy(cell) for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        message = f"this row cannot be read: {error}"
+        raise bad_input("bad-csv", message, Place(file, line), "check its quotes") from None
+
+
+def _header(text: str, file: str, columns: Columns) -> tuple[int, str]:
+    """The line and the delimiter that give the most headings that we know."""
+    lines = text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS]
+
+    def known(candidate: tuple[int, str]) -> tuple[int, int]:
+        line, delimiter = candidate
+        try:
+            cells = next(csv.reader(lines[line - 1 :], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:
+            return 0, 0
+        return len({columns.name(cell) for cell in cells} - {None}), len(cells)
+
+    return max(((n + 1, each) for n in range(len(lines)) for each in ",;\t|"), key=known)
+
+
+def _table_rows(text: str, file: str, columns: Columns) -> Iterator[Row]:
+    line, delimiter = _header(text, file, columns)
+    body = "\n" * (line - 1) + text.split("\n", line - 1)[-1]
+    records = (each for each in _records(body, delimiter, file) if any(each[1]))
+    place, headings = next(records, (Place(file, line), []))
+    found = columns.check(headings, place)
+    width = max(index for index, heading in enumerate(headings) if heading) + 1
+    for place, cells in records:
+        if cells == headings or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        named = {name: cells[at] for name, at in found.items() if at < len(cells) and cells[at]}
+        if _is_total(cells, named):
+            continue
+        if any(cells[width:]) or len(cells) <= max(found.values()):
+            message = f"this row has {len(cells)} cells, and the header has {width}"
+            help = f'a cell with "{delimiter}" in it needs quotes, and a blank one needs its place'
+            raise bad_input("bad-row", message, place, help)
+        yield Row(place, dict(named), _unit(headings[found["price"]]))
+
+
+def _is_total(cells: list[str], named: Mapping[str, str]) -> bool:
+    labelled = _TOTAL.fullmatch(plain_typography(next(filter(None, cells))))
+    return bool(labelled) and sum(name in named for name in ("id", "customer", "date")) <= 1
+
+
+# JSON
+
+
+def _json_values(text: str, file: str) -> Iterator[tuple[Place, Any]]:
+    if text.lstrip().startswith("["):
+        yield from ((Place(f"{file}, item {n}"), v) for n, v in enumerate(load_json(text, file), 1))
+        return
+    for number, line in enumerate(text.split("\n"), 1):
+        if line := line.strip().lstrip("\ufeff"):
+            yield Place(file, number), load_json(line, file, number)
+
+
+def _json_rows(text: str, file: str, columns: Columns) -> Iterator[Row]:
+    for place, value in _json_values(text, file):
+        if not isinstance(value, dict):
+            raise bad_input("wrong-type", f"a purchase is a record, not {describe(value)}", place)
+        keys = list(value)
+        cells = {
+            name: _cell(value[keys[at]], name, place)
+            for name, at in columns.find(keys, place).items()
+        }
+        if not all(name in cells for name in REQUIRED):
+            columns.check(keys, place)
+        unit = next((_unit(key) for key in keys if columns.name(key) == "price"), "")
+        yield Row(place, {name: cell for name, cell in cells.items() if cell != ""}, unit)
+
+
+def _cell(value: Any, name: str, place: Place) -> Cell:
+    if value is None or isinstance(value, str):
+        return _tidy(value or "")
+    if type(value) in (int, Decimal) and is_sane(value):
+        return Decimal(value)
+    raise bad_input("wrong-type", f"the {name} is {describe(value)}", place)

@@ -1,0 +1,179 @@
+"""`Shop`: refunds of purchases and of duplicate charges."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from pursuant import Actor, NotFound, Receipt
+from pursuant.base.clock import utc_now
+from pursuant.base.errors import shorten
+from pursuant.connectors.provider import Provider, from_minor_units
+from pursuant.desk import purchases, samples, schema
+from pursuant.desk import shop_work as work
+from pursuant.desk.books import AnyRow, Books, is_id, needed, row_where, rows_where
+from pursuant.desk.desk import LEASE, Desk, Project, request_fields
+from pursuant.desk.payouts import latest_refund, live
+from pursuant.desk.records import ORIGINAL_METHOD, Purchase, Request, Step, StoreCredit
+from pursuant.desk.shop_facts import purchase_of
+
+_STEPS: dict[str, tuple[Step, ...]] = {
+    "SUBMITTED": ("review", "record_return"),
+    "NEEDS_REVIEW": ("grant_exception", "deny_exception"),
+}
+
+
+class Shop(Desk):
+    kind = "shop"
+    _requests = schema.refund_requests
+
+    def __init__(
+        self,
+        project: Project,
+        ledger: str,
+        provider: Provider,
+        *,
+        facts: Mapping[str, Any] | None = None,
+        lease: timedelta = LEASE,
+        clock: Callable[[], datetime] = utc_now,
+    ) -> None:
+        """As `Gate.open`. The shop's tables are kept in the ledger's database."""
+        tools = work.ShopWork(Books(clock), provider)
+        super().__init__(project, ledger, tools, facts, lease, clock)
+
+    def add_purchases(self, new: Iterable[Purchase]) -> int:
+        """All or none. Returns how many were new; another purchase under a known id is an error."""
+        return purchases.add(self._books, new)
+
+    def seed_demo(self) -> None:
+        samples.seed_shop(self, self._payouts)
+
+    # Calls
+
+    def submit(
+        self,
+        purchase_id: str,
+        reason: str,
+        /,
+        *,
+        actor: Actor,
+        case: str | None = None,
+        key: str | None = None,
+    ) -> Receipt:
+        """The same form sent twice is one request, unless each has its own `key`."""
+        arguments = {"purchase_id": purchase_id, "reason": reason}
+        case = case or _case("purchase", purchase_id)
+        return self.gate.call(work.SUBMIT, arguments, actor=actor, case=case, key=key)
+
+    def record_return(
+        self, purchase_id: str, proof: str, *, actor: Actor, reference: str = ""
+    ) -> Receipt:
+        arguments = {"purchase_id": purchase_id, "proof": proof}
+        arguments |= {"reference": reference} if reference else {}
+        return self.gate.call(
+            work.RETURN, arguments, actor=actor, case=_case("purchase", purchase_id)
+        )
+
+    def review(self, request_id: str, *, actor: Actor) -> Receipt:
+        """Done with REQUEST_APPROVED or REQUEST_DENIED, or held. None of them moves money."""
+        receipt = self._call(work.REVIEW, request_id, actor)
+        self._refer(receipt)
+        return receipt
+
+    def grant_exception(self, request_id: str, *, actor: Actor) -> Receipt:
+        return self._rule_on(work.GRANT, request_id, actor)
+
+    def deny_exception(self, request_id: str, *, actor: Actor) -> Receipt:
+        return self._rule_on(work.DENY, request_id, actor)
+
+    def pay(self, request_id: str, method: str = ORIGINAL_METHOD, *, actor: Actor) -> Receipt:
+        """Pay an approved request, or one whose refund the bank sent back."""
+        with self._books.read() as db:
+            paid = self._row(db, request_id).status == "PAID"
+            made = rows_where(db, schema.payouts, request_id=request_id)
+        again = paid and any(each.status == "failed" for each in made)
+        return self._call(work.PAY_AGAIN if again else work.PAY, request_id, actor, method=method)
+
+    def refund_duplicate(self, charge_id: str, *, actor: Actor, case: str | None = None) -> Receipt:
+        """Refund, in full, the later of two charges for one thing."""
+        case = case or _case("charge", charge_id)
+        return self.gate.call(work.DUPLICATE, {"charge_id": charge_id}, actor=actor, case=case)
+
+    # Looking
+
+    def purchase(self, id: str) -> Purchase:
+        """Raises `NotFound`."""
+        with self._books.read() as db:
+            if row := row_where(db, schema.purchases, id=id):
+                return purchase_of(row)
+        raise NotFound(f'there is no purchase "{shorten(str(id), 60)}"')
+
+    def purchases(self, *, limit: int | None = 50) -> list[Purchase]:
+        """Newest first."""
+        table = schema.purchases
+        query = select(table).order_by(table.c.purchased_at.desc(), table.c.id).limit(limit)
+        with self._books.read() as db:
+            return [purchase_of(row) for row in db.execute(query)]
+
+    def store_credits(self, customer_id: str) -> list[StoreCredit]:
+        with self._books.read() as db:
+            rows = rows_where(db, schema.store_credits, customer_id=customer_id)
+        return [
+            StoreCredit(row.id, row.customer_id, from_minor_units(row.balance, row.currency))
+            for row in sorted(rows, key=lambda row: row.opened_at)
+        ]
+
+    def _request(self, db: Connection, row: AnyRow) -> Request:
+        purchase = purchase_of(needed(db, schema.purchases, row.purchase_id))
+        steps = _STEPS.get(row.status, ())
+        if row.status in ("APPROVED", "PAID"):
+            holder = live(db, f"purchase {purchase.id}")
+            # Paying again is how an uncertain payment is looked up; it never sends a second one.
+            unsettled = holder and (holder.status, holder.request_id) == ("sending", row.id)
+            steps = ("pay",) if unsettled or not holder else ()
+        return Request(
+            subject_id=purchase.id,
+            customer_id=purchase.customer_id,
+            amount=purchase.price,
+            next_steps=steps,
+            refund=latest_refund(db, row.id),
+            **request_fields(row),
+        )
+
+    # MANAGER_REVIEW is a hold, so no tool runs for it. The desk acts on its receipt.
+
+    def _refer(self, receipt: Receipt) -> None:
+        if (receipt.action, receipt.result) == (work.REVIEW, "MANAGER_REVIEW"):
+            with self._books.write() as db:
+                work.move(db, receipt.arguments["request_id"], "SUBMITTED", "NEEDS_REVIEW")
+
+    def _rule_on(self, action: str, request_id: str, actor: Actor) -> Receipt:
+        receipt = self._call(action, request_id, actor)
+        if receipt.status == "done" and not receipt.repeat:
+            self._end_waits(each for each in self.gate.waiting() if each.case == receipt.case)
+        return receipt
+
+    def _catch_up(self) -> None:
+        waiting = [each for each in self.gate.waiting() if each.action in work.STARTS_FROM]
+        for receipt in waiting:
+            self._refer(receipt)
+        self._end_waits(waiting)
+
+    def _end_waits(self, waiting: Iterable[Receipt]) -> None:
+        """A call that waits on a request that has since been decided is made once more.
+
+        The policy refuses it, and that takes it off the list of what waits for a person.
+        """
+        for held in (each for each in waiting if each.action in work.STARTS_FROM):
+            with self._books.read() as db:
+                row = row_where(db, self._requests, id=str(held.arguments.get("request_id")))
+            if row and row.status in ("APPROVED", "DENIED", "PAID"):
+                self.gate.call(held.action, held.arguments, actor=held.actor, case=held.case)
+
+
+def _case(noun: str, id: str) -> str | None:
+    """An id that cannot name a case names nothing on record either, and the policy will say so."""
+    return f"{noun}:{id}" if is_id(f"{noun}:{id}") else None
