@@ -38,6 +38,7 @@ COMMANDS = {
     "revoke": "approvals:revoke",
     "settle": "approvals:settle",
     "audit": "audit:app",
+    "desk": "desk:app",
     "worker": "worker:worker",
     "soak": "soak:soak",
     "checkpoint": "checkpoint:app",
