@@ -15,6 +15,8 @@ from pursuant.cli.output import say
 
 _NEXT: dict[str, tuple[str, ...]] = {
     "starter": ("pursuant decide < calls.jsonl", "python refund.py", "pursuant inbox"),
+    "shop": ("pursuant desk seed", "pursuant desk requests", "pursuant questions"),
+    "subscriptions": ("pursuant desk seed", "pursuant questions"),
 }
 
 
