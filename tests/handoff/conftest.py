@@ -1,8 +1,10 @@
+import shutil
 from datetime import UTC, datetime
 
 import pytest
 
 from pursuant import Gate, current_operation
+from pursuant.ledger.database import Ledger
 from tests.handoff.cases import AGENT
 from tests.projects import project
 
@@ -12,8 +14,9 @@ LARGE = {"large": {"approval": "args.amount >= 100", "by": "refunds:approve"}}
 class Shop:
     """Records that tests change, and tools that pay as often as they are asked."""
 
-    def __init__(self, folder, ledger):
-        self.folder, self.ledger, self.opened = folder, ledger, []
+    def __init__(self, folder, empty, ledger=None):
+        self.folder, self.empty, self.opened = folder, empty, []
+        self.ledger = ledger or self.new_ledger()
         self.now = datetime(2026, 3, 2, 12, 30, tzinfo=UTC)
         self.forms, self.orders = {"F1": {"status": "pending"}}, {"A7": {"revision": 3}}
         self.payouts, self.paid, self.failure = {}, [], None
@@ -34,7 +37,10 @@ class Shop:
 
     def elsewhere(self, **options):
         """Another gate, with a new ledger."""
-        return self.open(f"sqlite:///{self.folder / f'other-{len(self.opened)}.db'}", **options)
+        return self.open(self.new_ledger(), **options)
+
+    def new_ledger(self):
+        return f"sqlite:///{shutil.copy(self.empty, self.folder / f'{len(self.opened)}.db')}"
 
     def form(self, key):
         if isinstance(found := self.forms.get(key), Exception):
@@ -52,18 +58,27 @@ class Shop:
         return (gate or self.gate).call(action, arguments, actor=AGENT, case=case, key=key)
 
 
-def _shop(folder, ledger):
-    shop = Shop(folder, ledger)
+def _shop(*arguments):
+    shop = Shop(*arguments)
     yield shop
     for gate in shop.opened:
         gate.close()
 
 
-@pytest.fixture
-def shop(tmp_path):
-    yield from _shop(tmp_path, "sqlite://")
+@pytest.fixture(scope="session")
+def empty_ledger(tmp_path_factory):
+    """Copying one is much quicker than migrating one."""
+    file = tmp_path_factory.mktemp("empty") / "ledger.db"
+    Ledger(f"sqlite:///{file}").close()
+    return file
 
 
 @pytest.fixture
-def durable_shop(tmp_path, ledger_url):
-    yield from _shop(tmp_path, ledger_url)
+def shop(tmp_path, empty_ledger):
+    yield from _shop(tmp_path, empty_ledger)
+
+
+@pytest.fixture
+def durable_shop(tmp_path, empty_ledger, ledger_url):
+    """On each database in turn."""
+    yield from _shop(tmp_path, empty_ledger, ledger_url)

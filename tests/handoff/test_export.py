@@ -143,3 +143,37 @@ def test_the_commands_restore_and_export(shop, tmp_path):
     written = pursuant("checkpoint", "export", *where).stdout
     report = validate(written, parent=file.read_bytes(), strict=True)
     assert report.errors == report.warnings == ()
+
+
+WITH_UNTIL = step("never", applies_to=["op"], until=UNTIL_SIGNED["until"])
+
+
+@pytest.mark.parametrize(
+    "earlier, later",
+    [
+        (case(stops=[step("prose")]), case(action())),
+        (case(action()), case(stops=[step("prose")])),
+        (
+            case(SIGN, action(), stops=[step("never", applies_to=["op"])]),
+            case(SIGN, action(), stops=[WITH_UNTIL]),
+        ),
+        (case(action("uncertain")), case(action("failed", resume="retry"))),
+        (case(action("uncertain")), case(action("uncertain", record="payout"))),
+        (case(action(resume="ask")), case(action())),
+    ],
+)
+def test_an_export_loses_no_restriction_of_any_checkpoint_in_the_case(shop, earlier, later):
+    shop.forms["F1"], shop.payouts["P1"] = {"status": "approved"}, {"status": "failed"}
+    shop.gate.restore(earlier, case="c")
+    shop.gate.restore(later | {"id": "urn:example:2"}, case="c")
+    other = shop.elsewhere()
+    other.restore(exported(shop.gate), case="c")
+    assert shop.call().status == shop.call(gate=other).status != "done"
+
+
+def test_questions_that_an_agent_raised_go_with_the_case_while_they_are_open(shop):
+    shop.call()
+    ids = [shop.gate.ask(text, by=AGENT, case="c").id for text in ("Postage?", "Shade?")]
+    shop.gate.ask("Elsewhere?", by=AGENT, case="another")
+    shop.gate.answer(ids[0], "No.", by=Actor("owner", keys=["policy:decide"]))
+    assert every(exported(shop.gate), "statements/*/text") == ["Shade?"]

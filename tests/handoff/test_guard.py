@@ -254,6 +254,12 @@ def test_copies_of_a_case_running_at_once_pay_once(durable_shop, forked):
     assert len(shop.paid) == 1
 
 
+def test_what_is_safe_to_repeat_is_not_held_in_other_cases(shop):
+    call = {"tool": "look", "arguments": {"order": "A7"}}
+    shop.gate.restore(case(action("completed", call=call)), case="c")
+    assert shop.call("look", case="another").status == "done"
+
+
 def test_the_report(shop):
     shop.payouts["P1"] = {}
     report = shop.gate.restore(case(SIGN, action(), stops=[UNTIL_SIGNED]), case="c")

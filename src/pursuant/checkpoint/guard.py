@@ -36,6 +36,8 @@ class Guard:
 
     def from_another_case(self) -> Iterator[Objection]:
         """Only what was paid, or may have been, reaches beyond a checkpoint's own case."""
+        if self.attempt.repeatable:
+            return
         for operation in self.matched:
             recorded = operation["call"].get("arguments") if "call" in operation else None
             identified = self._has_key_of(operation) or (

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
+from pursuant.base.data import canonical
 from pursuant.checkpoint import objects
 from pursuant.checkpoint.model import Checkpoint
 from pursuant.checkpoint.objects import by_id, fresh_id
+from pursuant.checkpoint.plan import SPENT
 
 # In an order in which what is referred to tends to come before what refers to it.
 _CARRIED = (
@@ -23,14 +25,17 @@ _CARRIED = (
 # What may differ between two records of the same object.
 _PROGRESS = {"status", "approval", "resume", "requested_at", "last_attempt_at", "observed_at"}
 _PROGRESS |= {"verification", "superseded_by", "resolution", "excerpt", "availability"}
+_CAUTION = ("retry", "verify_first", "ask", "do_not_resume")
 _LISTS = ("refs", "evidence", "depends_on", "applies_to", "blocked_by", "requires")
 
 
-def merge(latest: Checkpoint, earlier: Iterable[Checkpoint]) -> Checkpoint:
+def merge(latest: Checkpoint, earlier: Sequence[Checkpoint]) -> Checkpoint:
     """A copy of `latest`. What an earlier one says differently is kept too, under a new id."""
     merged = copy.deepcopy(latest)
     for other in earlier:
         _absorb(merged, other)
+    for source in (latest, *earlier):
+        _keep_unplanned_stopped(merged, source)
     return merged
 
 
@@ -55,9 +60,8 @@ def _absorb(merged: Checkpoint, other: Checkpoint) -> None:
         for id, value in theirs[route].items():
             if (known := ours[route].get(names[id])) is None:
                 items(merged, route).append(_renamed(value, names))
-            elif route == "operations" and _is_further(value, known):
-                known["status"] = value["status"]
-                known |= {"resume": value["resume"]} if "resume" in value else {}
+            elif route == "operations":
+                _keep_progress(value, known)
     for key, value in other.get("extensions", {}).items():
         merged.setdefault("extensions", {}).setdefault(key, value)
 
@@ -78,19 +82,39 @@ def _names(merged: Checkpoint, ours: dict[str, Any], theirs: dict[str, Any]) -> 
 
 
 def _is_same(old: dict[str, Any], new: dict[str, Any] | None) -> bool:
+    """A member that was added counts too: an `until` or a `record` can lift a restriction."""
     if new is None or (old.get("status"), new.get("status")) == ("completed", "cancelled"):
         return False
-    return all(old[name] == new.get(name) for name in old.keys() - _PROGRESS - {"refs"}) and set(
-        old.get("refs", ())
-    ) <= set(new.get("refs", ()))
+    members = old.keys() if new.get("status") == "completed" else old.keys() | new.keys()
+    if not set(old.get("refs", ())) <= set(new.get("refs", ())):
+        return False
+    return all(
+        canonical(old.get(name)) == canonical(new.get(name))
+        for name in members - _PROGRESS - {"refs"}
+    )
 
 
-def _is_further(old: dict[str, Any], new: dict[str, Any]) -> bool:
+def _keep_progress(old: dict[str, Any], new: dict[str, Any]) -> None:
     """A later checkpoint's word does not undo an earlier one's "completed" or "uncertain"."""
     if old["kind"] != "action" or new["status"] in objects.TERMINAL:
-        return False
-    binding = old["status"] in ("completed", "cancelled", "uncertain", "awaiting")
-    return binding or old.get("resume") in ("ask", "do_not_resume")
+        return
+    if old["status"] in (*SPENT, "cancelled"):
+        new["status"] = old["status"]
+    if resumes := [each["resume"] for each in (old, new) if "resume" in each]:
+        new["resume"] = max(resumes, key=_CAUTION.index)
+
+
+def _keep_unplanned_stopped(merged: Checkpoint, source: Checkpoint) -> None:
+    """Prose holds whatever its own checkpoint did not plan, though another now plans it."""
+    if all(stop.get("applies_to") or "until" in stop for stop in objects.stop_conditions(source)):
+        return
+    planned = {canonical(call) for call in objects.every(source, "operations/*/call")}
+    pending = filter(objects.is_pending_action, merged.get("operations", ()))
+    if ids := [op["id"] for op in pending if "call" in op and canonical(op["call"]) not in planned]:
+        id = fresh_id("stop-unplanned", {each["id"] for *_, each in objects.local_objects(merged)})
+        description = "These need a person: they are new since a stop condition was written."
+        stop = {"id": id, "description": description, "refs": ids}
+        items(merged, "continuation/stop_conditions").append(stop)
 
 
 def _renamed(value: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:

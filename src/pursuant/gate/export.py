@@ -43,7 +43,7 @@ def export(
         rows = _latest_last(restored.of_case(db, case), restored, db)
         handed = [restored.plan(db, row).checkpoint for row in rows]
         previous = checkpoints.having(db, [exports])[-1:]
-        checkpoint = merge(handed[-1], reversed(handed[:-1])) if handed else _blank(case)
+        checkpoint = merge(handed[-1], handed[-2::-1]) if handed else _blank(case)
         times = [checkpoints.document(db, row.number)["created_at"] for row in previous]
         _begin(checkpoint, [*previous, *rows], times + [each["created_at"] for each in handed])
         history = receipts.latest(db, case=case, limit=None)[::-1]
@@ -53,6 +53,7 @@ def export(
         operations.from_ledger(db, [*(receipts.get(db, id) for id in firsts), *history])
     operations.from_records(restored.records(Facts(sources, wait_here)), ledger.clock())
     _add_policy(writer, policy, history)
+    _add_questions(writer, policy, entries)
     _add_notes(writer, entries)
     _finish(checkpoint, stamp(ledger.clock()))
     checkpoint = _fit_to_send(checkpoint)
@@ -125,6 +126,16 @@ def _add_policy(writer: Writer, policy: Policy, history: list[Receipt]) -> None:
         if (kind, text) not in known:
             origin = {"type": "system", "name": name}
             writer.add("statements", f"{kind}-{name}", kind=kind, text=text, origin=origin)
+
+
+def _add_questions(writer: Writer, policy: Policy, entries: list[dict[str, Any]]) -> None:
+    """Those that were raised in this case, and are still open."""
+    known = every(writer.checkpoint, "statements/*/text")
+    for entry in entries:
+        is_open = entry["event"] == "asked" and entry["question"] not in policy._answers.given
+        if is_open and entry["ask"] not in known:
+            origin = {"type": "agent", "name": entry["by"]}
+            writer.add("statements", "question", kind="question", text=entry["ask"], origin=origin)
 
 
 def _add_notes(writer: Writer, entries: list[dict[str, Any]]) -> None:

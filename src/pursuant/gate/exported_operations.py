@@ -80,8 +80,9 @@ class Operations:
 
     def _started(self, intent: Intent, receipt: Receipt) -> None:
         how = self.restored.settings.actions.get(receipt.action) or Exported()
-        key = receipt.arguments.get(how.record_key) if how.record_key else intent.idempotency_key
-        if how.record and key not in (None, "") and how.record_key not in how.sensitive:
+        shown = self.writer.call(receipt.action, receipt.arguments, how.sensitive)["arguments"]
+        key = shown.get(how.record_key) if how.record_key else intent.idempotency_key
+        if how.record and key not in (None, ""):
             record = self.writer.record(how.record, text_of(key))
         else:
             record = self.writer.record("pursuant.operation", intent.id)
