@@ -25,6 +25,10 @@ def check(
     """Check that the documents still say what the policy quotes."""
     loaded = read_project(*locate(project))
     read_declared(loaded)
+    if loaded.entry and "handoff" in loaded.entry:
+        from pursuant.checkpoint.settings import read_settings
+
+        read_settings(loaded.entry, loaded.actions)
     report = checking.check(loaded)
     covered = coverage(loaded) if with_coverage else None
     if as_json:
