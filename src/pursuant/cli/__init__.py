@@ -24,6 +24,8 @@ COMMANDS = {
     "shadow": "shadow:shadow",
     "replay": "replay:replay",
     "mcp": "mcp:mcp",
+    "serve": "serve:serve",
+    "tokens": "tokens:app",
     "query": "query:query",
     "diagram": "diagram:diagram",
     "reconcile": "reconcile:reconcile",

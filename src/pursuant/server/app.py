@@ -1,0 +1,43 @@
+"""The server as an ASGI application."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+
+from pursuant.hosting import Hosted
+from pursuant.server import api, problems
+from pursuant.server.edge import Edge
+from pursuant.server.metrics import Metrics
+
+TOOL_THREADS = 128  # sync tools that one process runs at once
+
+
+def create_app(hosted: Hosted) -> FastAPI:
+    """Handlers find `hosted` in `app.state`. Closing its gate is left to whoever opened it."""
+    app = FastAPI(
+        openapi_url=None,  # the API serves it, behind a token
+        redirect_slashes=False,
+        lifespan=_lifespan,
+        # The framework's own telemetry can export paths and bodies, which our logs keep out.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.hosted, app.state.metrics = hosted, Metrics(hosted.gate)
+    problems.install(app)
+    app.add_middleware(Edge, metrics=app.state.metrics)
+    api.mount(app)
+    # The console mounts here, after the API, on every path outside /v1, /health and /metrics.
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    # Sync tools run on the loop's threads, of which there are by default only a handful. Tokens are
+    # checked on others, so that slow tools never keep a person from approving or settling.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(TOOL_THREADS, "tool"))
+    with ThreadPoolExecutor(8, "access") as app.state.access_threads:
+        yield

@@ -1,0 +1,81 @@
+"""Prometheus metrics. Every label's values come from a fixed list, never from a request."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+
+from pursuant.base.errors import LedgerError
+from pursuant.gate.gate import Gate
+from pursuant.ledger import schema
+from pursuant.ledger.database import Ledger
+from pursuant.ledger.receipt import Receipt
+
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # where workers keep their counts
+_SECONDS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+
+
+class Metrics:
+    def __init__(self, gate: Gate) -> None:
+        self._ledger, self._actions = gate._ledger, frozenset(gate.policy._project.actions)
+        own = self._counted = CollectorRegistry()
+        self._requests = Counter(
+            "pursuant_http_requests", "Requests.", ["method", "route", "status"], registry=own
+        )
+        self._seconds = Histogram(
+            "pursuant_http_request_seconds",
+            "The time to answer a request.",
+            ["route"],
+            buckets=_SECONDS,
+            registry=own,
+        )
+        self._calls = Counter(
+            "pursuant_calls", "Calls, by receipt.", ["action", "status", "repeat"], registry=own
+        )
+
+    def request(self, method: str, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(method, route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def action_of(self, receipt: Receipt) -> str:
+        return receipt.action if receipt.action in self._actions else "(other)"
+
+    def call(self, receipt: Receipt) -> None:
+        repeat = "true" if receipt.repeat else "false"
+        self._calls.labels(self.action_of(receipt), receipt.status, repeat).inc()
+
+    def text(self) -> bytes:
+        """Of every worker of this server. Reads the ledger."""
+        registry = CollectorRegistry()
+        if os.environ.get(SHARED_FOLDER):
+            MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+        else:
+            registry.register(self._counted)
+        registry.register(_Backlog(self._ledger))
+        return generate_latest(registry)
+
+
+class _Backlog(Collector):
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+
+    def collect(self) -> Iterator[Metric]:
+        held = select(func.count()).select_from(schema.holds)
+        silent = (schema.operations.c.state == "uncertain") | (
+            schema.operations.c.lease_ends_at <= self.ledger.clock()
+        )
+        uncertain = select(func.count()).where(schema.UNSETTLED, silent)
+        counts = None
+        with suppress(LedgerError), self.ledger.read() as db:
+            counts = db.scalar(held), db.scalar(uncertain)
+        if counts:
+            yield GaugeMetricFamily("pursuant_held_calls", "Calls that are held now.", counts[0])
+            told = "Operations that are no longer running, and have no known outcome."
+            yield GaugeMetricFamily("pursuant_uncertain_operations", told, counts[1])
