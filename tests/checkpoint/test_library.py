@@ -125,6 +125,7 @@ def test_no_text_can_close_a_fence_or_start_a_line(text):
 
 
 def test_views_keep_kinds_and_origins():
+    assert ocp.show(json.dumps(full(), sort_keys=True)) == ocp.show(full())
     for view in (ocp.show(full()), ocp.brief(full())):
         assert '- asked [instruction from user] "Some words."' in view
         assert "- guess [superseded hypothesis from agent]" in view

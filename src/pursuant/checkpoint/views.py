@@ -71,7 +71,7 @@ def brief(document: Document) -> str:
 
 def quote(value: Any) -> str:
     """JSON on one line, with nothing in it that a reader cannot see."""
-    return _UNUSUAL.sub(_visible, json.dumps(value, ensure_ascii=False))
+    return _UNUSUAL.sub(_visible, json.dumps(value, ensure_ascii=False, sort_keys=True))
 
 
 def _visible(found: re.Match[str]) -> str:
@@ -146,7 +146,7 @@ class _View:
     def details(
         self, entry: Mapping[str, Any], *shown: str, outside: bool = False
     ) -> Iterator[str]:
-        for name, value in entry.items():
+        for name, value in sorted(entry.items()):
             if name not in _NOT_DETAILS and name not in shown:
                 foreign = name in _FOREIGN or (outside and name in ("rationale", "resolution"))
                 said = self.foreign(value) if foreign else self.quote(value)
