@@ -98,9 +98,16 @@ class Bench:
 
     @asynccontextmanager
     async def proxy(
-        self, mode="auto", era="both", actor="agent-7", keys=("refunds:pay",), case="t1", **options
+        self,
+        mode="auto",
+        era="both",
+        actor="agent-7",
+        keys=("refunds:pay",),
+        case="t1",
+        server=None,
+        **options,
     ):
-        self.billing = billing = Billing(self.log, era)
+        self.billing = billing = server or Billing(self.log, era)
 
         class Target:
             name = "billing"

@@ -53,5 +53,29 @@ async def test_no_tool_decides_for_a_person(bench):
     async with bench.proxy(keys=LEAD.keys) as client:
         names = {tool.name for tool in await all_tools(client) if "pursuant" in tool.name}
         result = await client.call_tool("pursuant_approve", {})
-    assert names == {"pursuant_preview", "pursuant_case", "pursuant_ask"}
+    offered = ("preview", "case", "ask", "export_checkpoint", "restore_checkpoint")
+    assert names == {f"pursuant_{name}" for name in offered}
+    assert receipt(result)["reason"] == "unknown_action"
+
+
+async def test_a_case_moves_to_another_ledger_and_is_not_paid_again(bench):
+    async with bench.proxy(actor="agent-9", case="t2") as client:
+        await client.call_tool(*refund("ch_theirs"))
+    async with bench.proxy() as client:
+        await client.call_tool(*refund())
+        exported = await client.call_tool("pursuant_export_checkpoint")
+    assert "ch_1" in said(exported) and "ch_theirs" not in said(exported)
+    bench.ledger = bench.ledger.replace("ledger.db", "elsewhere.db")
+    async with bench.proxy(actor="other-vendor", case="t7") as client:
+        broken = await client.call_tool("pursuant_restore_checkpoint", {"checkpoint": {"id": 1}})
+        handed = {"checkpoint": exported.structured_content}
+        restored = await client.call_tool("pursuant_restore_checkpoint", handed)
+        again = await client.call_tool(*refund())
+    assert broken.is_error and restored.structured_content["case"] == "t7"
+    assert receipt(again)["status"] == "refused" and len(bench.calls()) == 2
+
+
+async def test_with_no_case_there_is_none_to_export(bench):
+    async with bench.proxy(case=None) as client:
+        result = await client.call_tool("pursuant_export_checkpoint")
     assert receipt(result)["reason"] == "unknown_action"

@@ -131,7 +131,11 @@ def test_only_protocol_is_on_standard_output_and_a_running_call_ends_first(bench
     bench.configure("app: noisy:open")
     greeting = {"protocolVersion": "2024-11-05", "capabilities": {}}
     name, arguments = refund()
+    envelope = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
+    probe = {"_meta": {f"io.modelcontextprotocol/{key}": each for key, each in envelope.items()}}
     messages = [
+        # The client gives up on this while the server starts, and falls back to the handshake.
+        {"id": 0, "method": "server/discover", "params": probe},
         {"id": 1, "method": "initialize", "params": {**greeting, "clientInfo": CLIENT}},
         {"method": "notifications/initialized"},
         {"id": 2, "method": "tools/call", "params": {"name": name, "arguments": arguments}},
@@ -145,8 +149,11 @@ def test_only_protocol_is_on_standard_output_and_a_running_call_ends_first(bench
 
 
 def test_a_server_that_does_not_start_is_an_error(bench):
-    ran = pursuant(*bench.command()[3:], "--", sys.executable, "-c", "exit(3)", "sk_secret")
-    assert (ran.returncode, ran.stdout) == (2, "") and "cannot be reached" in ran.stderr
+    hello = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {}}) + "\n"
+    server = [sys.executable, "-c", "exit(3)", "sk_secret"]
+    ran = pursuant(*bench.command()[3:], "--", *server, stdin=hello)
+    assert "cannot be reached" in json.loads(ran.stdout)["error"]["message"]
+    assert ran.returncode == 2 and "cannot be reached" in ran.stderr
     assert "Traceback" not in ran.stderr and "sk_secret" not in ran.stderr
 
 

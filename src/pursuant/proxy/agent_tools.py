@@ -58,6 +58,7 @@ def _result(data: Any, text: str = "") -> Json:
 class AgentTools:
     def __init__(self, calls: Calls) -> None:
         self.calls, self.gate, self.caller = calls, calls.gate, calls.caller
+        self.case_id = self.caller.case or DEFAULT_CASE
         tools = [
             AgentTool(
                 "pursuant_preview",
@@ -88,7 +89,40 @@ class AgentTools:
                 reads_only=False,
             ),
         ]
-        self.offered = {tool.name: tool for tool in tools}
+        # With no --case there is only the case that strangers share, which is nobody's to hand on.
+        handing = self._checkpoint_tools() if self.case_id != DEFAULT_CASE else []
+        self.offered = {tool.name: tool for tool in (*tools, *handing)}
+
+    def _checkpoint_tools(self) -> list[AgentTool]:
+        gate, case, actor = self.gate, self.case_id, self.caller.actor
+
+        async def export() -> Json:
+            return _result(await asyncio.to_thread(gate.checkpoint, case, by=actor))
+
+        async def restore(checkpoint: Any) -> Json:
+            report = await asyncio.to_thread(gate.restore, checkpoint, case=case, by=actor)
+            return _result(report.to_dict(), str(report))
+
+        document = _field("object", "The whole OpenCheckpoint, unchanged.")
+        return [
+            AgentTool(
+                "pursuant_export_checkpoint",
+                "Get this case as an OpenCheckpoint, to hand it to another agent.",
+                export,
+                {},
+                {},
+                reads_only=False,
+            ),
+            AgentTool(
+                "pursuant_restore_checkpoint",
+                "Take over a case from another agent's OpenCheckpoint, before you do anything "
+                "else. It runs nothing and permits nothing: later calls are checked against it.",
+                restore,
+                {"checkpoint": document},
+                {},
+                reads_only=False,
+            ),
+        ]
 
     async def call(self, params: Json) -> Json:
         tool, arguments = self.offered[params["name"]], params.get("arguments") or {}
@@ -114,7 +148,7 @@ class AgentTools:
         return _result(verdict.to_dict(), "\n".join([*lines, "This was a preview: nothing ran."]))
 
     async def case(self, before: str | None = None) -> Json:
-        case = self.caller.case or DEFAULT_CASE
+        case = self.case_id
         cursor = None if before is None else check_name(before, "before")
         page = await asyncio.to_thread(self.gate.receipts, case=case, before=cursor, limit=_PAGE)
         # Strangers who both name no case do not share one.

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 from collections import ChainMap
-from collections.abc import Callable
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.context import CallNext, HandlerResult
 from mcp.types.methods import CACHEABLE_METHODS
+from pydantic import ValidationError
 
 from pursuant.base.errors import LedgerError, Problem, PursuantError, suggest
 from pursuant.connectors.mcp_settings import Settings
@@ -37,6 +39,7 @@ _RELAYED = (
     "prompts/get",
     "completion/complete",
 )
+_LATER = "Nothing was done by this call. Make the same call again later."
 _CAPABILITIES = ("resources", "prompts", "completions", "logging")
 _EVERY_QUESTION: Json = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}}
 
@@ -52,7 +55,8 @@ class Front(Server[Any]):
         self.calls = Calls(gate, caller, self.catalog)
         self.agent_tools = AgentTools(self.calls)
         self.offered: Json | None = None  # the server's capabilities, once it has been met
-        self.on_failure: Callable[[Unreachable], None] = lambda failure: None
+        self.failure: Unreachable | None = None  # or why it could not be
+        self.failed = asyncio.Event()
         self.upstream.on_connect.append(self._mirror)
         self.middleware.append(self._around)
         self._route()
@@ -97,24 +101,23 @@ class Front(Server[Any]):
     async def _around(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         try:
             if self.offered is None and ctx.request_id is not None:
-                await self._meet_for(ctx)
+                if self.failure is None:
+                    await self.meet(ctx.params or {}, is_modern(ctx.protocol_version))
+                if self.failure:
+                    raise self.failure
             return await call_next(ctx)
         except PursuantError as failure:
             raise MCPError(types.INTERNAL_ERROR, str(failure)) from None
 
-    async def _meet_for(self, ctx: Context) -> None:
-        """Greet the server as the client greeted us: it may behave differently in each era."""
-        if ctx.method == "initialize":
-            declared = types.InitializeRequestParams.model_validate(ctx.params).capabilities
-        else:
-            declared = ctx.session.client_capabilities or types.ClientCapabilities()
-        self.upstream.legacy = self.settings.legacy or not is_modern(ctx.protocol_version)
-        self.upstream.capabilities = capabilities_of(dumped(declared))
+    async def meet(self, params: Mapping[str, Any], modern: bool = True) -> None:
+        """Greet the server as the client greets us: it may behave differently in each era."""
+        self.upstream.legacy = self.settings.legacy or not modern
+        self.upstream.capabilities = _declared(params)
         try:
             await self.upstream.link()
         except Unreachable as failure:
-            self.on_failure(failure)
-            raise
+            self.failure = failure
+            self.failed.set()
 
     async def _mirror(self, link: Link) -> None:
         client = link.client
@@ -214,4 +217,11 @@ class Front(Server[Any]):
         return result
 
 
-_LATER = "Nothing was done by this call. Make the same call again later."
+def _declared(params: Mapping[str, Any]) -> Json:
+    """The capabilities in a client's first request, which nothing has checked yet."""
+    try:
+        meta = params.get("_meta") or {}
+        written = params.get("capabilities") or meta.get(types.CLIENT_CAPABILITIES_META_KEY)
+        return capabilities_of(dumped(types.ClientCapabilities.model_validate(written)))
+    except (ValidationError, AttributeError):
+        return {}

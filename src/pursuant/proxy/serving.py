@@ -19,7 +19,6 @@ from pursuant.base.errors import bad_input
 from pursuant.proxy.front import Front
 from pursuant.proxy.stdio import Conversation, Pipes
 from pursuant.proxy.target import secret
-from pursuant.proxy.upstream import Unreachable
 
 log = logging.getLogger("pursuant")
 TOKEN_VARIABLE = "PURSUANT_MCP_TOKEN"
@@ -51,25 +50,22 @@ async def _report(front: Front) -> None:
 
 
 async def on_stdio(front: Front, pipes: Pipes) -> None:
-    failed: asyncio.Future[Unreachable] = asyncio.get_running_loop().create_future()
-    front.on_failure = lambda failure: None if failed.done() else failed.set_result(failure)
-    lines: Any = pipes.lines()
-
     async def converse() -> None:
-        async with stdio_server(lines, pipes) as streams:  # type: ignore[arg-type]
-            both: Any = Conversation(*streams)
+        async with stdio_server(pipes.lines(), pipes) as (incoming, outgoing):  # type: ignore[arg-type]
+            both: Any = Conversation(incoming, outgoing, front.meet)
             await serve_dual_era_loop(front, both, both, lifespan_state=None)
 
-    talk = asyncio.create_task(converse())
+    talk, failed = asyncio.create_task(converse()), asyncio.create_task(front.failed.wait())
     try:
-        await asyncio.wait([talk, failed], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
-        if failed.done():
-            await asyncio.wait([talk], timeout=0.2)  # so that the client is told why, too
-            raise failed.result()
+        await asyncio.wait([talk, failed], return_when=asyncio.FIRST_COMPLETED)
+        if front.failure:
+            await asyncio.wait([talk], timeout=0.5)  # so that the client is told why, too
+            raise front.failure
         await talk
     finally:
         talk.cancel()
-        await asyncio.wait([talk])
+        failed.cancel()
+        await asyncio.wait([talk, failed])
     if front.offered is None:  # no client spoke, so someone is trying the command line
         await _report(front)
 

@@ -7,12 +7,14 @@ import os
 import queue
 import sys
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
 from typing import Any, Self
 
 import anyio
 from mcp import types
+
+from pursuant.proxy.wire import Json
 
 _GRACE_SECONDS = 30
 
@@ -75,13 +77,15 @@ class Conversation:
     finish would be left uncertain.
     """
 
-    def __init__(self, incoming: Any, outgoing: Any) -> None:
-        self._incoming, self._outgoing = incoming, outgoing
+    def __init__(
+        self, incoming: Any, outgoing: Any, meet: Callable[[Json], Coroutine[Any, Any, None]]
+    ) -> None:
+        self._incoming, self._outgoing, self._meet = incoming, outgoing, meet
         self._unanswered: set[str] = set()
         self._answered = asyncio.Event()
 
     async def __aiter__(self) -> AsyncIterator[Any]:
-        async for item in self._incoming:
+        async for item in self._items():
             match getattr(item, "message", None):
                 case types.JSONRPCRequest(id=id, method=method) if method != "subscriptions/listen":
                     self._unanswered.add(str(id))
@@ -94,6 +98,30 @@ class Conversation:
             while self._unanswered:
                 self._answered.clear()
                 await self._answered.wait()
+
+    async def _items(self) -> AsyncIterator[Any]:
+        """A client gives `server/discover` ten seconds, and then tries `initialize`.
+
+        The SDK keeps to the era of the first request that it sees. So it sees that one only when
+        the server has started, and not at all if the client has given up on it.
+        """
+        items = aiter(self._incoming)
+        first: Any = await anext(items, None)
+        if _method(first) == "server/discover":
+            meeting = asyncio.create_task(self._meet(first.message.params or {}))
+            second = asyncio.ensure_future(anext(items, None))
+            try:
+                await asyncio.wait([meeting, second], return_when=asyncio.FIRST_COMPLETED)
+                if not (second.done() and _method(second.result()) == "initialize"):
+                    yield first
+                first = await second
+            finally:
+                meeting.cancel()
+                second.cancel()
+        if first is not None:
+            yield first
+            async for item in items:
+                yield item
 
     async def send(self, item: Any) -> None:
         await self._outgoing.send(item)
@@ -110,3 +138,7 @@ class Conversation:
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+
+
+def _method(item: Any) -> str | None:
+    return getattr(getattr(item, "message", None), "method", None)
