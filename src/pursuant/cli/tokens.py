@@ -44,7 +44,7 @@ def create(
     """Print a new token. It cannot be shown again."""
     if kind not in _KINDS:  # a misspelt "agent" would be trusted as a person
         raise bad_input("bad-actor", f'there is no kind "{kind}"', help=suggest(kind, _KINDS))
-    holder, lifetime = Actor(actor, kind, dict.fromkeys(keys or ())), _lifetime(expires)
+    holder, lifetime = Actor(actor, kind, sorted(set(keys or ()))), _lifetime(expires)
     if access.is_confined(holder, scope) and (wide := sorted(access.WIDE_KEYS & {*holder.keys})):
         message = f"the token of an agent, or of one scope, cannot hold {wide[0]}"
         raise bad_input("bad-key", message, help="use --kind human or service, and no --scope")

@@ -29,7 +29,7 @@ def owner_of(hosted: Hosted) -> Actor:
     actions = gate.policy._project.actions.values()
     approving = [rule.by for each in actions for rule in getattr(each, "rules", ()) if rule.by]
     working = (*DESK_KEYS, access.WRITE_DESK) if hosted.desk else ()
-    keys = dict.fromkeys([*_OWNERS_KEYS, *deciding, *approving, *lifting, *working])
+    keys = list(dict.fromkeys([*_OWNERS_KEYS, *deciding, *approving, *lifting, *working]))
     return Actor("owner", "human", keys)
 
 
