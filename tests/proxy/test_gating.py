@@ -129,7 +129,7 @@ async def test_a_servers_error_is_uncertain_until_it_is_settled(bench, how, told
 
 
 async def test_the_project_says_which_errors_mean_that_nothing_happened(bench):
-    bench.configure("mcp: {tools: {refund: {nothing_happened: ['declined:', -32050]}}}")
+    bench.configure("mcp: {tools: {refund: {nothing_happened: ['declined:\xa0charge', -32050]}}}")
     async with bench.proxy() as client:
         for _ in range(2):
             assert receipt(await client.call_tool(*refund(how="decline")))["status"] == "failed"

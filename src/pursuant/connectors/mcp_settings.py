@@ -25,7 +25,8 @@ class Errors:
     every: bool = False
 
     def include(self, text: str, code: int | None) -> bool:
-        return self.every or code in self.codes or any(each in text for each in self.texts)
+        said = " ".join(text.split())
+        return self.every or code in self.codes or any(each in said for each in self.texts)
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def _read_errors(entry: Entry, key: str) -> Errors:
         if type(item) is not int and not (isinstance(item, str) and item.strip()):
             message = f"{key} in {entry.what} lists texts and error codes, not {describe(item)}"
             raise bad_input("wrong-type", message, place)
-    texts = tuple(item for item, _ in items if isinstance(item, str))
+    texts = tuple(" ".join(item.split()) for item, _ in items if isinstance(item, str))
     return Errors(texts, tuple(item for item, _ in items if type(item) is int))
 
 
