@@ -174,3 +174,9 @@ def test_only_a_named_register_must_exist(tmp_path):
     replace_in(folder / "pursuant.yaml", "register: decisions.md\n", "")
     assert answers_in(folder) == {}
     assert read(folder, GOOD).answers["window"].value == 30
+
+
+def test_a_decision_does_not_close_another_question_with_its_number(folder):
+    made = "Id | Date | Question | Answer | By\n--|-|-|-|-\n1 | 2026-09-01 | Logo? | red | x"
+    text = register("", "| 2026-08-26 | `1`: Which provider? | |\n").replace("None.", made)
+    assert problem(folder, text).kind == "ambiguous-row"

@@ -50,6 +50,7 @@ def with_register(project: Project, data: bytes | None) -> Project:
 def _join(project: Project, register: Register, declared: dict[str, Question]) -> None:
     decisions = project.decisions = Decisions(register, declared)
     project.questions, project.answers = dict(declared), {}
+    _check_own_ids(register, declared)
     decisions.aliases.update(_aliases(register, declared))
     for row in register.rows("open"):
         decisions.open_rows.setdefault(id := decisions.id_of(row.id), []).append(row)
@@ -67,6 +68,17 @@ def _join(project: Project, register: Register, declared: dict[str, Question]) -
     for question in project.questions.values():
         if not question.ask and question.origin == "policy":
             raise bad_input("missing-key", f'question {question.id} needs "ask"', question.place)
+
+
+def _check_own_ids(register: Register, declared: dict[str, Question]) -> None:
+    """Where each table is numbered from 1, decision 1 must not close open question 1."""
+    made = {row.id: row for row in register.rows("made") if row.id not in declared}
+    for row in register.rows("open"):
+        if other := made.get(row.id):
+            shorter, longer = sorted((wording(each["question"]) for each in (row, other)), key=len)
+            if shorter not in longer:
+                message = f'another question, on line {other.place.line}, has the id "{row.id}"'
+                raise bad_input("ambiguous-row", message, row.place, "give each its own id")
 
 
 def _aliases(register: Register, declared: dict[str, Question]) -> dict[str, str]:
