@@ -54,10 +54,16 @@ def _wait_for_outcome(ledger: Ledger, intent: Intent) -> Intent:
 
 def reconcile(ledger: Ledger, operation: Operation, reconciler: Reconciler, wait: Wait) -> Receipt:
     """Ask the target system. A value means done, `NothingHappened` failed; all else, not known."""
+    with ledger.read() as db:
+        intent = operations.get(db, operation.id)
+    # Judged before asking: a tool may act, and then raise, while the answer is on its way to us.
+    too_early = intent is None or intent.may_be_running(ledger.clock())
     try:
         value = reconciler(operation)
         value = wait(value) if inspect.isawaitable(value) else value
     except NothingHappened as proof:
+        if too_early:
+            return operation.receipt
         note = str(proof) or "the target system has no trace of it"
         return outcomes.record(ledger, operation.receipt, "failed", note=note, reconciled=True)
     except Exception as failure:
