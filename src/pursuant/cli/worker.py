@@ -25,7 +25,7 @@ def worker(
     """Reconcile operations, expire approvals, resume held calls and deliver webhooks."""
     hosted = open_project(project, ledger)
     with hosted.gate:
-        running = Worker(hosted.gate, getattr(hosted, "desk", None))
+        running = Worker(hosted.gate, hosted.desk)
         for number in (signal.SIGINT, signal.SIGTERM):  # finish the call in hand first
             signal.signal(number, lambda *_: running.stop.set())
         if once:

@@ -94,11 +94,12 @@ class Stripe:
         return made
 
     def find(self, charge: str, operation: Attempt) -> Refund | None:
-        quiet = (
-            self._clock() >= operation.receipt.at + self._in_flight
-        )  # before the look, not after
+        # The time is taken before the look: a request could land between the two.
+        quiet = self._clock() >= operation.receipt.at + self._in_flight
         made = standing(self.refunds(charge), operation.id)
         if made is None and quiet:
+            if self._retrieve(charge) is None:  # as with a test key, or another account's
+                raise ProviderError(f'this Stripe account has no charge "{shorten(charge, 60)}"')
             raise NothingHappened("Stripe has no standing refund for this operation")
         return made
 
