@@ -12,21 +12,32 @@ import signal
 import sys
 from pathlib import Path
 
-from sqlalchemy import Engine, event
-
 from pursuant import Actor, Gate
 
 AGENT = Actor("agent-7", kind="agent")
 project, ledger, books, mode, number = sys.argv[1:]
 steps_left = None
+PSYCOPG = ("psycopg.cursor", "psycopg.connection")
 
 
-def step(*_, **__):
+def step():
     global steps_left
     if steps_left is not None:
         steps_left -= 1
         if steps_left < 0:
             os.kill(os.getpid(), signal.SIGKILL)
+
+
+def step_at_the_driver(frame, event, function):
+    """A step is each statement, each side of a commit, and each side of the payment."""
+    if event.startswith("c_") and "sqlite3" in repr(getattr(function, "__self__", None).__class__):
+        name = function.__name__
+    elif not event.startswith("c_") and frame.f_globals.get("__name__") in PSYCOPG:
+        name = frame.f_code.co_name
+    else:
+        return
+    if name == "commit" or (name in ("execute", "executemany") and event.endswith("call")):
+        step()
 
 
 def pay(charge, amount):
@@ -59,14 +70,12 @@ def race():
 def crash():
     """Child N makes the call for ch_N, and is killed at its Nth step. Ends when one survives."""
     global steps_left
-    # A step is each statement, each commit, the moment after one, and each side of the payment.
-    for name in ("before_cursor_execute", "commit", "checkin"):
-        event.listen(Engine, name, step)
     gate = open_gate()
     refund(gate, "warm-up", int(number))
     for steps in itertools.count():
         if not (child := os.fork()):
             steps_left = steps
+            sys.setprofile(step_at_the_driver)
             refund(gate, f"ch_{steps}", int(number))
             os._exit(0)
         if os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) != -signal.SIGKILL:

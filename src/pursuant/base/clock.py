@@ -21,6 +21,8 @@ def moment(value: object, zone: tzinfo | None = None) -> datetime:
 
     A time with no offset is read in `zone`, and is an error without one.
     """
+    if type(value) is datetime and value.tzinfo is UTC:
+        return value
     try:
         if isinstance(value, str):
             parsed = _parse(value)

@@ -31,6 +31,7 @@ _RUNTIME = {
     "members": values.members,
     "negate": logic.negate,
     "read": values.read,
+    "time": functions.time,
     "truth": logic.truth,
     "unknown_among": values.unknown_among,
     "unpack": values.unpack,
@@ -159,6 +160,8 @@ class _Writer:
         if types := _SAME_TYPE_IN.get(node.op):
             simple = f"type({a}) is type({b}) and type({a}) in {types}"
             return self.assign(f"{a} {node.op} {b} if {simple} else {general}")
+        if special := operators.SPECIAL.get(node.op):
+            return self.assign(f"{self.constant(special)}({a}, {b}, budget)")
         return self.assign(general)
 
     def logic(self, node: tree.Logic, scope: Scope) -> _Slot:
@@ -208,5 +211,7 @@ class _Writer:
         if len(known) == len(node.arguments):  # days(30) is computed once
             budget = [limits.EXPRESSION_STEPS]
             return _Slot(self.constant(functions.call(node.function, budget, *known)))
+        if node.function == "time" and len(node.arguments) == 1:
+            return self.assign(f"time({self.values(node.arguments, scope)}, budget)")
         name = self.constant(node.function)
         return self.assign(f"call({name}, budget, {self.values(node.arguments, scope)})")

@@ -6,7 +6,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -50,6 +50,17 @@ def call(name: str, budget: Budget, *arguments: Any) -> Any:
         return error(f"{name}(): {failure}")
     except ArithmeticError:
         return error(f"{name}(): the result is out of range")
+
+
+def time(of: Any, budget: Budget) -> Any:
+    """`call("time", ...)`, made quick for the text that most records hold."""
+    if type(of) is str:
+        try:
+            if (parsed := datetime.fromisoformat(of)).tzinfo is UTC:
+                return parsed
+        except ValueError:
+            pass
+    return call("time", budget, of)
 
 
 def accepts(name: str, count: int) -> bool:

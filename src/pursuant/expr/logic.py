@@ -107,6 +107,8 @@ def equal(left: Any, right: Any, budget: Budget) -> Truth:
 
 def contains(item: Any, within: Any, budget: Budget) -> Truth:
     """`item in within`: an item of a list or set, a part of a text, or a field that is present."""
+    if type(item) is str and type(within) is list and len(within) < 100 and item in within:
+        return True
     if (unknown := unknown_among((item, within))) is not None:
         return unknown
     if type(within) is str and type(item) is str:

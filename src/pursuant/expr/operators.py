@@ -5,7 +5,7 @@ from __future__ import annotations
 import decimal
 import operator
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -59,6 +59,19 @@ def binary(op: str, left: Any, right: Any, budget: Budget) -> Any:
         return error(f"the result of {op} is out of range")
     except ValueError as failure:
         return error(str(failure))
+
+
+def _plus(left: Any, right: Any, budget: Budget) -> Any:
+    if type(left) is datetime and type(right) is timedelta:
+        try:
+            return left + right
+        except OverflowError:
+            pass
+    return binary("+", left, right, budget)
+
+
+# What most policies do on every call goes straight to its own function.
+SPECIAL = {"in": contains, "+": _plus}
 
 
 def _order(op: str, left: Any, right: Any, budget: Budget) -> Any:

@@ -82,8 +82,12 @@ def error(message: str) -> Unknown:
 
 def unknown_among(values: Iterable[Any]) -> Unknown | None:
     """One unknown with the causes of all those among `values`."""
-    unknowns = [value for value in values if isinstance(value, Unknown)]
-    return Unknown(*(cause for each in unknowns for cause in each.causes)) if unknowns else None
+    causes: set[Cause] | None = None
+    for value in values:
+        if isinstance(value, Unknown):
+            causes = causes or set()
+            causes |= value.causes
+    return None if causes is None else Unknown(*causes)
 
 
 # Values of these types need no second look. A decimal may be NaN; a float is made exact.

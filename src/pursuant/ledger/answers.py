@@ -10,6 +10,7 @@ from sqlalchemy import Connection, func, select
 
 from pursuant.ledger import audit, codec
 from pursuant.ledger.schema import answers
+from pursuant.ledger.statements import run
 from pursuant.ledger.versions import answer_from_dict
 from pursuant.questions.model import Answer
 
@@ -30,7 +31,7 @@ class Logged:
 
 
 def length(db: Connection) -> int:
-    return db.scalar(_LENGTH) or 0
+    return run(db, _LENGTH, {})[0][0] or 0
 
 
 def read(db: Connection) -> list[Logged]:

@@ -11,9 +11,10 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 from pursuant.base.actor import Actor
 from pursuant.base.errors import NotPermitted, bad_input
 from pursuant.ledger import audit, codec, operations, outbox, receipts
-from pursuant.ledger.database import Ledger, upsert
+from pursuant.ledger.database import Ledger
 from pursuant.ledger.receipt import Receipt
 from pursuant.ledger.schema import approvals
+from pursuant.ledger.statements import run, upsert
 from pursuant.policy.verdict import Need
 
 DEFAULT_LIFETIME = timedelta(hours=24)
@@ -51,7 +52,7 @@ def for_call(db: Connection, subject: str, digest: str) -> list[Approval]:
             row.expires_at,
             row.used_by,
         )
-        for row in db.execute(_FOR_CALL, {"subject": subject, "digest": digest})
+        for row in run(db, _FOR_CALL, {"subject": subject, "digest": digest})
     ]
 
 

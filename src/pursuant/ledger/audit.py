@@ -14,10 +14,10 @@ from sqlalchemy import Connection, Executable, Row, bindparam, select
 
 from pursuant.base.clock import stamp
 from pursuant.ledger import codec
-from pursuant.ledger.database import insert_for
 from pursuant.ledger.schema import audit, cases, receipts
+from pursuant.ledger.statements import insert_for, run
 
-_INSERT = audit.insert()
+_INSERT = audit.insert().inline()
 _SET_HEAD = cases.update().where(cases.c.id == bindparam("case"))
 
 
@@ -39,13 +39,13 @@ def _lengthen(dialect: str) -> Executable:
 def append(db: Connection, case: str, event: str, by: str, at: datetime, **details: Any) -> None:
     """`details` is plain data."""
     first = {"id": case, "length": 1, "head": "", "updated_at": at}
-    seq, previous = db.execute(_lengthen(db.dialect.name), first).one()
+    [(seq, previous)] = run(db, _lengthen(db.dialect.name), first)
     entry = codec.encode(
         {"case": case, "seq": seq, "at": stamp(at), "event": event, "by": by, **details}
     )
     head = sha256(previous + entry)
-    db.execute(_INSERT, {"case_id": case, "seq": seq, "entry": entry, "hash": head})
-    db.execute(_SET_HEAD, {"case": case, "head": head})
+    run(db, _INSERT, {"case_id": case, "seq": seq, "entry": entry, "hash": head})
+    run(db, _SET_HEAD, {"case": case, "head": head})
 
 
 def rows(db: Connection, case: str | None = None) -> Iterator[Row[Any]]:

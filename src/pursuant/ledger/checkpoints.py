@@ -10,8 +10,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, bindparam, select
 
-from pursuant.ledger.database import upsert
 from pursuant.ledger.schema import checkpoint_runs, checkpoint_terms, checkpoints, operations
+from pursuant.ledger.statements import run, upsert
 
 _AT_ONCE = 50  # values in one query
 
@@ -48,7 +48,7 @@ def having(db: Connection, terms: Iterable[str]) -> list[Row[Any]]:
     found = {
         row.number: row
         for batch in _batches(terms)
-        for row in db.execute(_having(len(batch)), {f"t{i}": t for i, t in enumerate(batch)})
+        for row in run(db, _having(len(batch)), {f"t{i}": t for i, t in enumerate(batch)})
     }
     return [found[number] for number in sorted(found)]
 

@@ -6,33 +6,28 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import filelock
 from sqlalchemy import (
     URL,
     Connection,
     Engine,
-    Executable,
     StaticPool,
-    Table,
     create_engine,
     event,
     exc,
     make_url,
-    text,
 )
 
 from pursuant.base.clock import utc_now
 from pursuant.base.errors import LedgerError
 from pursuant.ledger import migrations
+from pursuant.ledger.writers import WriterLock
 
 DEFAULT_TIMEOUT = 10.0  # seconds to wait for a lock; `?timeout=` in the URL changes it
-_LOCK = text("SELECT pg_advisory_xact_lock(:id)")
 
 
 class Ledger:
@@ -62,9 +57,10 @@ class Ledger:
             self._engine.dispose(close=False)  # the parent still uses those connections
             self._adopt_process()
         try:
-            with self._turn if self._in_memory else nullcontext(), self._engine.connect() as db:
+            alone = self._writer.threads if self._in_memory else nullcontext()
+            with alone, self._engine.connect() as db:
                 yield db
-        except (exc.DBAPIError, exc.TimeoutError) as error:
+        except (exc.DBAPIError, exc.TimeoutError, self._engine.dialect.loaded_dbapi.Error) as error:
             raise self._failure(getattr(error, "orig", error)) from error
 
     @contextmanager
@@ -83,11 +79,12 @@ class Ledger:
         """
         with self.read() as db, self._one_writer() if self._is_sqlite else nullcontext():
             try:
+                db.begin()  # `statements.run` does not, and without it `commit` does nothing
                 if self._is_sqlite:
-                    db.exec_driver_sql("BEGIN IMMEDIATE")
+                    db.connection.cursor().execute("BEGIN IMMEDIATE")
                 else:
                     for id in sorted(set(map(_lock_id, locks))):  # in one order: no deadlock
-                        db.execute(_LOCK, {"id": id})
+                        db.connection.cursor().execute("SELECT pg_advisory_xact_lock(%s)", (id,))
                 yield db
                 db.commit()
             except BaseException:
@@ -96,33 +93,19 @@ class Ledger:
 
     @contextmanager
     def _one_writer(self) -> Iterator[None]:
-        # SQLite checkpoints after it has released its own write lock, and versions before 3.51.3
-        # are reported to corrupt the log if another connection writes just then. This lock covers
-        # the checkpoint too. It also hands over faster than SQLite's back-off under contention.
-        if not self._turn.acquire(timeout=self._timeout):
-            raise self._failure("database is locked")
         try:
-            with self._file_lock():
-                yield
-        except filelock.Timeout:
-            raise self._failure("database is locked") from None
-        finally:
-            self._turn.release()
-
-    def _file_lock(self) -> AbstractContextManager[Any]:
-        try:
-            return nullcontext() if self._in_memory else self._lock.acquire(poll_interval=0.001)
-        except filelock.Timeout:
-            raise
+            self._writer.__enter__()
         except OSError as error:
-            raise self._failure(error) from error
+            raise self._failure(error) from None
+        try:
+            yield
+        finally:
+            self._writer.__exit__()
 
     def _adopt_process(self) -> None:
         self._pid = os.getpid()
-        self._turn = threading.RLock()
-        if self._is_sqlite and not self._in_memory:
-            path = f"{self._url.database}.lock"
-            self._lock = filelock.FileLock(path, timeout=self._timeout, thread_local=False)
+        path = None if self._in_memory else f"{self._url.database}.lock"
+        self._writer = WriterLock(path, self._timeout)
 
     def _failure(self, cause: object) -> LedgerError:
         return LedgerError(f"the ledger {self.name} cannot be used: {str(cause).strip()}")
@@ -198,29 +181,3 @@ def _parse(text: str) -> tuple[URL, float]:
 
 def _lock_id(name: str) -> int:
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
-
-
-def upsert(db: Connection, table: Table, rows: Any, update: tuple[str, ...] = ()) -> None:
-    """Insert a row or a list of rows. Where the key exists, set only the `update` columns."""
-    db.execute(_upsert(db.dialect.name, table, update), rows)
-
-
-def insert_for(dialect: str, table: Table) -> Any:
-    """An INSERT that has the dialect's ON CONFLICT."""
-    if dialect == "sqlite":
-        from sqlalchemy.dialects import sqlite
-
-        return sqlite.insert(table)
-    from sqlalchemy.dialects import postgresql
-
-    return postgresql.insert(table)
-
-
-@cache
-def _upsert(dialect: str, table: Table, update: tuple[str, ...]) -> Executable:
-    insert = insert_for(dialect, table)
-    statement: Executable = insert.on_conflict_do_nothing()
-    if update:
-        values = {name: insert.excluded[name] for name in update}
-        statement = insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)
-    return statement

@@ -9,8 +9,9 @@ from sqlalchemy import Connection, bindparam, select
 
 from pursuant.base.errors import NotFound
 from pursuant.ledger import audit, codec, receipts, schema
-from pursuant.ledger.database import Ledger, upsert
+from pursuant.ledger.database import Ledger
 from pursuant.ledger.schema import members
+from pursuant.ledger.statements import upsert
 
 _OF_CASE = select(members).where(members.c.case_id == bindparam("case"))
 _FIRST_ENTRY = select(schema.audit.c.entry).where(

@@ -17,8 +17,8 @@ from sqlalchemy import Connection, Row, bindparam, exists, select
 
 from pursuant.base.data import digest
 from pursuant.ledger import codec
-from pursuant.ledger.database import upsert
 from pursuant.ledger.schema import UNSETTLED, operations, terms
+from pursuant.ledger.statements import run, upsert
 
 State = Literal["running", "uncertain", "done", "failed", "void"]
 COUNTED = ("running", "uncertain", "done")  # money that has moved, or may have
@@ -53,8 +53,8 @@ def _from_row(row: Row[Any]) -> Intent:
 
 
 def get(db: Connection, id: str) -> Intent | None:
-    row = db.execute(_BY_ID, {"id": id}).first()
-    return None if row is None else _from_row(row)
+    rows = run(db, _BY_ID, {"id": id})
+    return _from_row(rows[0]) if rows else None
 
 
 def unsettled(db: Connection, limit: int | None = None) -> list[Intent]:
@@ -71,7 +71,7 @@ def start(db: Connection, intent: Intent, traits: Mapping[str, Any]) -> None:
     row = {name: getattr(intent, name) for name in ("id", *_RESTARTED)}
     row["amount"] = codec.encode(intent.amount)
     if intent.attempt == 1:  # a plain insert, so that the key stands behind the lock
-        db.execute(_INSERT, row)
+        run(db, _INSERT, row)
     else:
         upsert(db, operations, row, _RESTARTED)
     where = {"started_at": intent.started_at, "operation_id": intent.id}
@@ -79,7 +79,7 @@ def start(db: Connection, intent: Intent, traits: Mapping[str, Any]) -> None:
 
 
 def set_state(db: Connection, id: str, state: State, **also: Any) -> None:
-    db.execute(_SET_STATE, {"operation": id, "state": state, **also})
+    run(db, _SET_STATE, {"operation": id, "state": state, **also})
 
 
 def amounts(

@@ -13,9 +13,10 @@ from sqlalchemy import Connection, Row, func, select
 from pursuant.base.data import digest
 from pursuant.base.jsontext import dump_json
 from pursuant.ledger import codec
-from pursuant.ledger.database import Ledger, upsert
+from pursuant.ledger.database import Ledger
 from pursuant.ledger.receipt import Receipt
 from pursuant.ledger.schema import cursors, outbox, subscriptions
+from pursuant.ledger.statements import upsert
 
 REMEMBERED = timedelta(days=30)  # a delivered event keeps its id taken for this long
 _OPTION = "pursuant_subscribed"

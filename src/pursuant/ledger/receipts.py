@@ -13,9 +13,9 @@ from sqlalchemy import Connection, Row, bindparam, select
 from pursuant.base.actor import Actor
 from pursuant.base.errors import NotFound, shorten
 from pursuant.ledger import audit, codec, outbox
-from pursuant.ledger.database import upsert
 from pursuant.ledger.receipt import Receipt, Status
 from pursuant.ledger.schema import holds, receipts
+from pursuant.ledger.statements import run, upsert
 from pursuant.policy.verdict import Verdict
 
 _INSERT = receipts.insert()
@@ -58,7 +58,7 @@ def add(db: Connection, receipt: Receipt) -> None:
     """The receipt, its audit entry, and its effect on the waiting list."""
     record = record_of(receipt)
     row = {"id": receipt.id, "case_id": receipt.case, "action": receipt.action, "record": record}
-    db.execute(_INSERT, {**row, "actor_id": receipt.actor.id, "status": receipt.status})
+    run(db, _INSERT, {**row, "actor_id": receipt.actor.id, "status": receipt.status})
     if not receipt.operation and outbox.is_watched(db, receipt):
         _announce(db, receipt)
     _update_holds(db, receipt)
@@ -96,7 +96,7 @@ def _update_holds(db: Connection, receipt: Receipt) -> None:
     call["actor_id"] = receipt.actor.id
     if receipt.status != "held":
         # One actor's refusal says nothing about another's wait for the same call.
-        db.execute(_END_ALL_HOLDS if receipt.operation else _END_HOLD, call)
+        run(db, _END_ALL_HOLDS if receipt.operation else _END_HOLD, call)
         return
     latest = {
         "receipt_id": receipt.id,
@@ -112,7 +112,7 @@ def set_outcome(
 ) -> None:
     """Store the `status`, `value` and `note` that `receipt` now has."""
     outcome = codec.encode({"value": receipt.value, "note": receipt.note})
-    db.execute(_SET_OUTCOME, {"receipt": receipt.id, "status": receipt.status, "outcome": outcome})
+    run(db, _SET_OUTCOME, {"receipt": receipt.id, "status": receipt.status, "outcome": outcome})
     details |= {"receipt": receipt.id, "status": receipt.status, "note": receipt.note}
     audit.append(db, receipt.case, event, by, at, **details, outcome_sha256=audit.sha256(outcome))
     outbox.tell(db, receipt.status, receipt, at, by=by)

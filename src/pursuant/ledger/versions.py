@@ -10,8 +10,9 @@ from sqlalchemy import Connection, select
 from pursuant.base.errors import NotFound
 from pursuant.base.folder import Folder
 from pursuant.ledger import codec
-from pursuant.ledger.database import Ledger, upsert
+from pursuant.ledger.database import Ledger
 from pursuant.ledger.schema import folders, versions
+from pursuant.ledger.statements import upsert
 from pursuant.policy.loader import read_project
 from pursuant.policy.policy import Policy
 from pursuant.questions.model import Answer

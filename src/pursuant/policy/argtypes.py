@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from pursuant.base.clock import moment
@@ -46,10 +47,11 @@ SCALARS: dict[str, Callable[[Any], bool]] = {
     "record": lambda value: isinstance(value, dict),
     "any": lambda value: True,
 }
+_SURE = {"text": str, "boolean": bool}
 _ALSO = {"string": "text", "int": "integer", "bool": "boolean", "object": "record"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ArgType:
     name: str
     optional: bool = False
@@ -57,8 +59,21 @@ class ArgType:
     item: ArgType | None = None
     fields: dict[str, ArgType] | None = field(default=None, hash=False)
 
+    @cached_property
+    def _sure(self) -> dict[str, type]:
+        """The fields that any value of one Python type fits."""
+        plain = {name: kind for name, kind in (self.fields or {}).items() if not kind.choices}
+        return {name: _SURE[kind.name] for name, kind in plain.items() if kind.name in _SURE}
+
     def mistake(self, value: Any, path: str = "") -> str | None:
         """The first way in which `value` does not fit."""
+        if type(value) is dict and self.fields and len(value) == len(self.fields):
+            sure = self._sure
+            for name, each in value.items():
+                if type(each) is not sure.get(name):
+                    break
+            else:
+                return None
         if value is None:
             return None if self.optional else f"{path} is missing"
         if not SCALARS[self.name](value) or (self.choices and value not in self.choices):

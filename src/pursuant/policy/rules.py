@@ -83,14 +83,14 @@ class RuleAction(Action):
         except RecursionError:
             found = (error("the data is nested too deeply"),) * len(self.rules)
         # Most calls meet the same few rules in the same way, so their verdicts are kept.
-        key = (self, *found) if not call.approved else None
-        if key and {bool}.issuperset(map(type, found)):
-            if (verdict := answers.verdicts.get(key)) is None:
-                verdict = self._judge(found, call, answers)
-                if len(answers.verdicts) < 10_000:
-                    answers.verdicts[key] = verdict
-            return verdict
-        return self._judge(found, call, answers)
+        for value in found:
+            if type(value) is not bool or call.approved:
+                return self._judge(found, call, answers)
+        if (verdict := answers.verdicts.get((self, found))) is None:
+            verdict = self._judge(found, call, answers)
+            if len(answers.verdicts) < 10_000:
+                answers.verdicts[self, found] = verdict
+        return verdict
 
     def _judge(self, found: tuple[Any, ...], call: Inputs, answers: Answers) -> Verdict:
         """A certain refusal wins; then anything unknown or waiting holds; then `otherwise`."""
