@@ -1,0 +1,186 @@
+"""Calls, previews and claims. Whatever the verdict, the reply is 200."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import Depends, Header, Request, Response
+from pydantic import Field
+
+from pursuant.base.actor import Actor
+from pursuant.base.data import check_name
+from pursuant.base.errors import InputError, NotFound, bad_input
+from pursuant.gate.call import DEFAULT_CASE, Call
+from pursuant.gate.tools import Operation, wait_on
+from pursuant.ledger import audit
+from pursuant.ledger.members import Member
+from pursuant.ledger.outcomes import Outcome, storable
+from pursuant.ledger.receipt import Receipt
+from pursuant.server.access import Access, maker_of
+from pursuant.server.api import shapes
+from pursuant.server.api.route import (
+    Body,
+    Caller,
+    InPath,
+    Json,
+    Name,
+    Words,
+    briefly,
+    guarded_router,
+    reply,
+)
+from pursuant.server.edge import note
+from pursuant.server.problems import Refusal
+
+router = guarded_router("calls")
+_QUOTED = re.compile(r'"((?:[^"\\]|\\["\\])*)"')
+
+
+class NamedActor(Body):
+    id: Name
+    kind: Name = "agent"
+    keys: list[Name] = Field([], max_length=100)
+
+
+class Acting(Body):
+    actor: NamedActor | None = Field(None, description="Needs the key `actors:name`.")
+
+    def named(self) -> Actor | None:
+        return Actor(self.actor.id, self.actor.kind, self.actor.keys) if self.actor else None
+
+
+class NewCall(Acting):
+    action: Name = Field(examples=["billing.refund_charge"])
+    arguments: dict[str, Any] = Field({}, examples=[{"charge_id": "ch_2"}])
+    case: Name | None = Field(None, description="Naming a new case opens it for this token.")
+    scope: Name | None = Field(None, description="The token's, unless it holds `actors:name`.")
+
+
+class Report(Acting):
+    outcome: Outcome = Field(description="`failed` means that you are sure nothing happened.")
+    value: Any = None
+    note: Words = ""
+    scope: Name | None = None
+
+
+async def _key(
+    request: Request,
+    key: Annotated[
+        str | None,
+        Header(
+            alias="Idempotency-Key",
+            description="Calls of an action with one key are one operation, whoever makes them.",
+        ),
+    ] = None,
+) -> str | None:
+    """Bare, or quoted as a structured field. It is the same key as `key` in Python."""
+    if key is None:
+        return None
+    if len(request.headers.getlist("idempotency-key")) > 1:
+        raise bad_input("bad-key", "Idempotency-Key is given twice")
+    if quoted := _QUOTED.fullmatch(key):
+        key = re.sub(r"\\(.)", r"\1", quoted[1])
+    return check_name(key.encode("latin-1").decode(errors="surrogateescape"), "Idempotency-Key")
+
+
+Key = Annotated[str | None, Depends(_key)]
+
+
+def prepare(access: Access, actor: Actor, case: str | None, action: str) -> None:
+    """What must be so before a call is made. A receipt names its actor, and not who vouched."""
+    access.enter(case)
+    if actor != access.actor:
+        ledger, details = access.hosted.gate._ledger, {"actor": actor.id, "action": action}
+        with ledger.write() as db:
+            by, now, token = access.actor.id, ledger.clock(), access.token.id
+            audit.append(db, case or DEFAULT_CASE, "vouched", by, now, token=token, **details)
+
+
+async def _call_of(request: Request, access: Access, body: NewCall, key: str | None) -> Call:
+    actor, scope = access.acting_as(body.named(), body.scope)
+    call = Call.of(body.action, body.arguments, actor, body.case, key, scope)
+    if call.names_case or actor != access.actor:
+        await briefly(request, prepare, access, actor, body.case, body.action)
+    return call
+
+
+async def shown(request: Request, access: Access, receipt: Receipt, caller: Member) -> Json:
+    """A receipt for whoever made a call. A repeat's may be that of someone else's call."""
+    metrics = request.app.state.metrics
+    metrics.call(receipt)
+    note(request, action=metrics.action_of(receipt), receipt=receipt.id, outcome=receipt.status)
+    if maker_of(receipt) == caller or await briefly(request, access.sees, receipt):
+        return receipt.to_dict()
+    bare = replace(receipt, value=None, amount=None, note="")
+    return {**bare.to_dict(), "actor": None, "case": None}
+
+
+def _as_stored(receipt: Receipt) -> Receipt:
+    """The tool's own object, as the plain data that a repeat will be given."""
+    return receipt if receipt.repeat else replace(receipt, value=storable(receipt.value))
+
+
+@router.post("/calls", response_model=shapes.Receipt)
+async def call(request: Request, access: Caller, body: NewCall, key: Key) -> Response:
+    """Decide a call, and run its tool if it is allowed and has not run before.
+
+    A refusal or a hold is a receipt too: read its `status`.
+    """
+    asked = await _call_of(request, access, body, key)
+    try:
+        receipt = await access.hosted.gate._runner.acall(asked)
+    except InputError as error:
+        if error.problems[0].kind != "no-tool":
+            raise
+        detail = f"this server has no tool for {body.action}: claim it at /v1/claims, and run yours"
+        raise Refusal(409, "no-tool", detail) from None
+    caller = Member(asked.actor.id, asked.scope)
+    return reply(await shown(request, access, _as_stored(receipt), caller))
+
+
+@router.post("/previews", response_model=shapes.Verdict)
+async def preview(access: Caller, body: NewCall, key: Key) -> Response:
+    """The verdict that a call would get now. Nothing is run or stored."""
+    actor, scope = access.acting_as(body.named(), body.scope)
+
+    def decide() -> Json:
+        access.enter(body.case, opening=False)
+        named = {"case": body.case, "key": key, "scope": scope}
+        gate = access.hosted.gate
+        return gate.preview(body.action, body.arguments, actor=actor, **named).to_dict()
+
+    return reply(await asyncio.to_thread(decide))
+
+
+@router.post("/claims", response_model=shapes.Claim)
+async def claim(request: Request, access: Caller, body: NewCall, key: Key) -> Response:
+    """A call, for a caller that runs its own tool. Given an `operation`, run it once and report."""
+    gate = access.hosted.gate
+    if body.action in gate._runner.tools:  # or a caller could record a refund that nobody made
+        raise Refusal(409, "has-tool", f"this server runs {body.action} itself: use /v1/calls")
+    asked, wait = await _call_of(request, access, body, key), wait_on(asyncio.get_running_loop())
+    admitting = gate._runner._submit("admit", lambda: gate._admission.admit(asked, None, wait))
+    got = await asyncio.wrap_future(admitting)
+    operation, receipt = (brief(got), got.receipt) if isinstance(got, Operation) else (None, got)
+    told = await shown(request, access, receipt, Member(asked.actor.id, asked.scope))
+    return reply({"operation": operation, "receipt": told})
+
+
+def brief(operation: Operation) -> Json:
+    return {name: getattr(operation, name) for name in shapes.Operation.model_fields}
+
+
+@router.post("/claims/{receipt}/report", response_model=shapes.Receipt)
+def report(access: Caller, receipt: InPath, body: Report) -> Response:
+    """Say how your own claim ended. It is safe to send again."""
+    actor, scope = access.acting_as(body.named(), body.scope)
+    gate = access.hosted.gate
+    with suppress(NotFound):
+        if maker_of(gate.receipt(receipt)) == Member(actor.id, scope):
+            ended = gate.report(receipt, body.outcome, by=actor, value=body.value, note=body.note)
+            return reply(ended.to_dict())
+    raise NotFound(f'{actor.id} has no claim "{receipt}"')
