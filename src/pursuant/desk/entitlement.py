@@ -33,6 +33,8 @@ class Entitlement:
             state = None
         elif request.entitlement != "changed" and (early or payout.status == "succeeded"):
             state = "changed" if self._change(db, period, payout, answers) else "waiting"
+            if state == "waiting" != request.entitlement:
+                self._tell(db, "EntitlementWaiting", payout, question=OVER_LIMIT)
         else:
             return
         db.execute(period_requests.update().filter_by(id=request.id).values(entitlement=state))
@@ -61,10 +63,10 @@ class Entitlement:
         change_team(db, row.id, paid_until=paid_until, stopped_until=None, renews=renews)
         self._tell(db, "EntitlementRestored", payout)
 
-    def _tell(self, db: Connection, event: str, payout: AnyRow) -> None:
+    def _tell(self, db: Connection, event: str, payout: AnyRow, **more: str) -> None:
         team = self.quota.standing(needed(db, teams, payout.customer_id), self.books.now())
         self.books.emit(
-            db, event, payout.case_id, request_id=payout.request_id, team=team.to_dict()
+            db, event, payout.case_id, request_id=payout.request_id, team=team.to_dict(), **more
         )
 
 

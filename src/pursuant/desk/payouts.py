@@ -47,7 +47,7 @@ class Payouts:
         self, order: Order, operation: Operation, confirm: Callable[[Connection], None]
     ) -> dict[str, Any]:
         """`confirm` runs under the desk's lock, and raises `NothingHappened` to stop the payout."""
-        if earlier := self._clear(order.claim, operation):
+        if earlier := self.clear(order.claim, operation):
             return refund_of(earlier).to_dict()
         answers = self.books.answers()
         with self.books.write() as db:
@@ -107,7 +107,7 @@ class Payouts:
     def _given_up(self, payout: AnyRow) -> bool:
         return self.books.gate.receipt(payout.receipt_id).status == "failed"
 
-    def _clear(self, claim: str, operation: Operation) -> AnyRow | None:
+    def clear(self, claim: str, operation: Operation) -> AnyRow | None:
         """Free a claim whose operation failed. Returns the payout if it turns out to be ours."""
         with self.books.read() as db:
             holder = live(db, claim)

@@ -36,7 +36,11 @@ def add(books: Books, new: Iterable[Purchase]) -> int:
         for start in range(0, len(ids), _BATCH):
             known = select(purchases).where(purchases.c.id.in_(ids[start : start + _BATCH]))
             for stored in db.execute(known):
-                problems += _differences(stored._asdict(), *rows.pop(stored.id))
+                row, place = rows.pop(stored.id)
+                if stored.charge_id is None and row["charge_id"]:  # a blank may be filled in
+                    blank = purchases.update().filter_by(id=stored.id)
+                    db.execute(blank.values(charge_id=row["charge_id"]))
+                problems += _differences(stored._asdict(), row, place)
         if problems:
             raise InputError(*problems[:MOST_PROBLEMS])
         if rows:
@@ -66,7 +70,8 @@ def _row(purchase: Purchase, place: Place | None) -> dict[str, Any]:
 
 
 def _differences(stored: dict[str, Any], row: dict[str, Any], place: Place | None) -> list[Problem]:
-    if not (changed := [name for name in row if row[name] != stored[name]]):
+    changed = [n for n in row if row[n] != stored[n] and None not in (row[n], stored[n])]
+    if not changed:
         return []
     message = f"{row['id']} is already on record with another {' and '.join(changed)}"
     return [Problem("purchase-changed", message, place, "a purchase is never overwritten")]

@@ -119,7 +119,9 @@ class ShopWork:
             request = needed(db, refund_requests, request_id)
             purchase = purchase_of(needed(db, schema.purchases, request.purchase_id))
             charge_id = _charge_kept(db, purchase.charge_id)
-            claimed = live(db, claim := f"purchase {purchase.id}") is not None
+        self.payouts.clear(claim := f"purchase {purchase.id}", current_operation())
+        with self.books.read() as db:
+            claimed = live(db, claim) is not None
         if method == ORIGINAL_METHOD and charge_id is None:
             raise NothingHappened(f"{purchase.id} has no charge on record to refund to")
         if charge_id and not claimed:

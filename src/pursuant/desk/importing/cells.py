@@ -69,6 +69,7 @@ _SIGNS = {
     "kr": "SEK NOK DKK ISK",
 }
 _AMOUNT = re.compile(r"([^0-9.,]*?) ?([0-9.,][0-9.,' ]*?) ?([^0-9.,' ][^0-9]*)?")
+_SCIENTIFIC = re.compile(r"[0-9][.,][0-9]+[Ee][+-]?[0-9]{1,2}")
 
 
 def currencies_of(sign: str) -> set[str]:
@@ -76,7 +77,7 @@ def currencies_of(sign: str) -> set[str]:
     if re.fullmatch("[A-Za-z]{3}", sign):
         return {sign.upper()}
     if (known := _SIGNS.get(sign.removesuffix("."))) is None:
-        raise ValueError("has no currency that we know: use a code such as EUR")
+        raise ValueError("names no known currency: use a code such as EUR")
     return set(known.split())
 
 
@@ -89,6 +90,8 @@ def split_amount(cell: str | Decimal) -> tuple[str | Decimal, str]:
         raise ValueError("is negative")
     if isinstance(cell, Decimal):
         return cell, ""
+    if _SCIENTIFIC.fullmatch(text):
+        return text, ""
     if not (found := _AMOUNT.fullmatch(text.removeprefix("+"))) or (found[1] and found[3]):
         raise ValueError("is not an amount")
     return found[2], (found[1] or found[3] or "").strip()
@@ -98,6 +101,11 @@ def amounts(figure: str | Decimal, currency: str) -> dict[str, Decimal]:
     """By decimal mark. 1,234 is unclear even in dollars: spreadsheets also save 1,234 for 1.23."""
     if isinstance(figure, Decimal):
         return dict.fromkeys(DECIMAL_MARKS, figure)
+    if _SCIENTIFIC.fullmatch(figure):
+        number = Decimal(figure.replace(",", "."))
+        if -int(number.as_tuple().exponent) < minor_digits(currency):
+            raise ValueError("may have lost digits in a spreadsheet: format the column as numbers")
+        return dict.fromkeys(DECIMAL_MARKS, number)
     readings = {}
     for mark, group in (".,", ",."):
         thousands = rf"[1-9][0-9]{{0,2}}([{group}' ])(?:[0-9]{{2,3}}\2)*[0-9]{{3}}"

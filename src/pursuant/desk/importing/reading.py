@@ -14,6 +14,7 @@ from pursuant import InputError, Money
 from pursuant.base.clock import utc_now, zone_named
 from pursuant.base.errors import Place, Problem, bad_input, shorten
 from pursuant.base.text import decode, read_bytes
+from pursuant.connectors.provider import from_minor_units
 from pursuant.desk.books import units_of
 from pursuant.desk.importing import cells
 from pursuant.desk.importing.cells import DATE_ORDERS, DECIMAL_MARKS, Convention
@@ -113,12 +114,14 @@ class _Reader:
     def _money(self, row: Row, name: str, currency: str) -> Money:
         with _cell(row, name) as cell:
             figure, _ = cells.split_amount(cell or "0")
-            amount = Money(self.amounts.read(cells.amounts(figure, currency)), currency)
+            number = self.amounts.read(cells.amounts(figure, currency))
+            if number < 10**15:  # 59.900000000000006 is how a float says 59.90
+                number = round(number, 9)
             try:
-                units_of(amount)
+                units = units_of(Money(number, currency))
             except ValueError as error:
                 raise ValueError(f"cannot be stored: {error}") from None
-        return amount
+        return from_minor_units(units, currency)
 
     def _currency(self, row: Row) -> str:
         """Everything in the row that names a currency must agree, and come down to one."""

@@ -146,7 +146,7 @@ def _table_rows(text: str, file: str, columns: Columns) -> Iterator[Row]:
         if _is_total(cells, named):
             continue
         if any(cells[width:]) or len(cells) <= max(found.values()):
-            message = f"this row has {len(cells)} cells, and the header has {width}"
+            message = f"the header has {width} cells, and this row has {len(cells)}"
             help = f'a cell with "{delimiter}" in it needs quotes, and a blank one needs its place'
             raise bad_input("bad-row", message, place, help)
         yield Row(place, dict(named), _unit(headings[found["price"]]))

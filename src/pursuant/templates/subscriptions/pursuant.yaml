@@ -81,10 +81,10 @@ actions:
         refuse: is_first and due == 0
         cite: {doc: policy#amount, quote: "When no days are left there is nothing to give back."}
       too_late:
-        refuse: limited and request.day_of_period > answers.last_day
+        refuse: request.day_of_period > answers.last_day if limited else False
         cite: {doc: policy#eligibility, quote: "a request must be made by the last allowed day of its period"}
       too_often:
-        refuse: limited and request.refunds_in_year >= answers.times_a_year
+        refuse: request.refunds_in_year >= answers.times_a_year if limited else False
         cite: {doc: policy#eligibility, quote: "the team must not have used up its refunds for the past year"}
       support_approves:
         approval: is_first and startswith(answers.eligibility, "support_approved")
