@@ -144,7 +144,7 @@ def test_404_is_no_record(web, ask):
         ((204, b""), "answered 204"),
         ((302, b"", {"Location": "/elsewhere"}), "redirects are not followed"),
         ((200, b"<html>Sign in</html>"), "not JSON"),
-        ((200, b'{"paid": true, "paid": false}'), "written once"),
+        ((200, b'{"paid": true, "paid": false}'), "written twice"),
         ((200, b"12", {"Content-Length": 4}), "cut short"),
         ((200, b"[" + b"1," * 100 + b"1]"), "over 100 bytes"),
         (None, "connection failed"),

@@ -16,6 +16,7 @@ import pytest
 from sqlalchemy import event
 
 from pursuant import Gate, InputError, LedgerError, NothingHappened
+from pursuant.hosting import open_project
 from pursuant.ledger import approvals, audit, outbox
 from pursuant.ledger.database import Ledger
 from pursuant.worker.worker import Worker
@@ -377,6 +378,22 @@ def test_once_does_what_is_due_and_says_what_is_left(hosted):
     assert ran.stdout == "resumed 1, delivered 2\nleft: 0 uncertain operations, 1 unsent event\n"
     assert (ran.returncode, (hosted.folder / "paid").read_text()) == (1, "big")
     assert "it answered 500" in ran.stderr
+
+
+def test_a_shops_lost_refund_is_reconciled_and_announced(tmp_path, monkeypatch):
+    pursuant("init", shop := tmp_path / "shop", "--template", "shop")
+    with (shop / "pursuant.yaml").open("a") as file:
+        file.write(WEBHOOKS.replace("}\n", ", events: [RefundPaid]}\n"))
+    opened = open_project(shop)
+    with opened.gate, Web() as web:
+        monkeypatch.setenv("HOOK_URL", web.url)
+        monkeypatch.setenv("HOOK_SECRET", SECRET)
+        opened.desk.seed_demo()
+        [lost] = opened.gate.uncertain()
+        assert pursuant("worker", "--once", "-p", shop).returncode == 0
+        assert opened.gate.receipt(lost.receipt.id).status == "done"
+    [told] = [json.loads(request.body) for request in web.requests]
+    assert (told["type"], told["data"]["charge_id"]) == ("RefundPaid", "ch_4")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it needs SIGTERM")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 from urllib.parse import quote
 
@@ -38,8 +39,9 @@ class HttpSource:
             raise Unavailable(f"the server answered {status}{redirect}")
         try:
             record = load_json(decode(body, "the reply"), "the reply")
-        except InputError:
-            raise Unavailable("the reply is not JSON with each member written once") from None
+        except InputError as error:
+            cause = re.sub(r'".*" ?', "", error.problems[0].message)  # none of the reply's own text
+            raise Unavailable(f"the reply is not JSON: {cause}") from None
         self._refuse_echo(dump_json(record))
         return record
 
