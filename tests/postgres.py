@@ -19,7 +19,8 @@ def programs():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, fsync=False):
+        self.fsync = "on" if fsync else "off"  # no test cuts the power
         self.folder = Path(tempfile.mkdtemp(prefix="pursuant-pg-"))
         self.user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
         if self.user:
@@ -37,8 +38,7 @@ class Postgres:
         subprocess.run(command, user=self.user, cwd=self.folder, check=True, capture_output=True)
 
     def start(self):
-        # No test cuts the power, so none needs fsync.
-        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off"
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={self.fsync}"
         self.run("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, "start")
 
     def stop(self):
