@@ -2,6 +2,7 @@ import pytest
 
 from pursuant import templates
 from pursuant.hosting import open_project
+from tests.server.billing import Billing
 from tests.server.running import Running
 
 
@@ -26,3 +27,14 @@ def shop(serve, tmp_path):
     hosted = open_project(tmp_path / "shop")
     hosted.desk.seed_demo()
     return serve(hosted)
+
+
+@pytest.fixture
+def billing(tmp_path, sqlite_url):
+    return Billing(tmp_path / "billing", sqlite_url)
+
+
+@pytest.fixture
+def api(serve, billing):
+    """The starter project, with tools."""
+    return serve(billing.hosted)

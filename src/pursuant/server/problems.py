@@ -11,6 +11,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from pursuant.base.errors import (
     InputError,
@@ -105,11 +106,22 @@ def _problem(problem: Problem) -> dict[str, str]:
     return {"place": str(problem.place or ""), "detail": detail}
 
 
+def _methods_at(app: FastAPI, request: Request) -> list[str]:
+    def takes(method: str) -> bool:
+        scope = {**request.scope, "method": method}
+        return any(route.matches(scope)[0] is Match.FULL for route in app.routes)
+
+    return list(filter(takes, ("GET", "HEAD", "POST", "PUT", "DELETE")))
+
+
 def install(app: FastAPI) -> None:
     """Anything else that is raised is answered by `Edge`."""
 
-    async def answer(_: Request, error: Exception) -> Response:
-        return refusal_for(error).response()
+    async def answer(request: Request, error: Exception) -> Response:
+        response = refusal_for(error).response()
+        if response.status_code == 405:  # the framework names only the first route's methods
+            response.headers["Allow"] = ", ".join(_methods_at(app, request))
+        return response
 
     for kind in (HTTPException, RequestValidationError, PursuantError):
         app.add_exception_handler(kind, answer)

@@ -20,7 +20,7 @@ from pursuant.ledger import audit
 from pursuant.ledger.members import Member
 from pursuant.ledger.outcomes import Outcome, storable
 from pursuant.ledger.receipt import Receipt
-from pursuant.server.access import Access, maker_of
+from pursuant.server.access import READ_CASES, Access, maker_of
 from pursuant.server.api import shapes
 from pursuant.server.api.route import (
     Body,
@@ -108,13 +108,19 @@ async def _call_of(request: Request, access: Access, body: NewCall, key: str | N
     return call
 
 
+def as_read(access: Access, receipt: Receipt) -> Json:
+    """The amount comes from the facts, and a refused caller may have had no right to the record."""
+    hidden = receipt.status == "refused" and not access.holds(READ_CASES)
+    return (replace(receipt, amount=None) if hidden else receipt).to_dict()
+
+
 async def shown(request: Request, access: Access, receipt: Receipt, caller: Member) -> Json:
     """A receipt for whoever made a call. A repeat's may be that of someone else's call."""
     metrics = request.app.state.metrics
     metrics.call(receipt)
     note(request, action=metrics.action_of(receipt), receipt=receipt.id, outcome=receipt.status)
     if maker_of(receipt) == caller or await briefly(request, access.sees, receipt):
-        return receipt.to_dict()
+        return as_read(access, receipt)
     bare = replace(receipt, value=None, amount=None, note="")
     return {**bare.to_dict(), "actor": None, "case": None}
 

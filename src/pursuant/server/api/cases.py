@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
@@ -12,9 +13,10 @@ from pursuant.base import limits
 from pursuant.checkpoint.model import Checkpoint
 from pursuant.ledger import members
 from pursuant.ledger.members import Member
-from pursuant.ledger.receipt import Receipt, Status
+from pursuant.ledger.receipt import Status
 from pursuant.server.access import MANAGE_CASES, READ_CASES, RESTORE, Access, require_shareable
 from pursuant.server.api import shapes
+from pursuant.server.api.calls import as_read
 from pursuant.server.api.route import (
     PAGE,
     Caller,
@@ -48,13 +50,13 @@ def list_receipts(
     else:
         access.require_case(case)
     found = access.hosted.gate.receipts(case=case, status=status, before=cursor, limit=limit + 1)
-    return page(found, limit, lambda each: each.id, Receipt.to_dict)
+    return page(found, limit, lambda each: each.id, partial(as_read, access))
 
 
 @router.get("/receipts/{receipt}", response_model=shapes.Receipt)
 def get_receipt(access: Caller, receipt: InPath) -> Response:
     """As it stands now."""
-    return reply(access.receipt(receipt).to_dict())
+    return reply(as_read(access, access.receipt(receipt)))
 
 
 @router.get("/cases", response_model=shapes.Page[shapes.CaseName])

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -32,9 +33,14 @@ class Guarded(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, takes_json = super().get_route_handler(), self.body_field is not None
+        known = {parameter.alias for parameter in self.dependant.query_params}
 
         async def guarded(request: Request) -> Response:
             request.scope["pursuant.access"] = await _authenticate(request)
+            # A misspelt filter would widen a list, and a misspelt scope would grant to a stranger.
+            if unknown := sorted(request.query_params.keys() - known):
+                mistake = {"loc": ("query", unknown[0]), "msg": "there is no such parameter"}
+                raise RequestValidationError([mistake])
             return await handle(_Exact(request.scope, request.receive) if takes_json else request)
 
         return guarded

@@ -86,7 +86,7 @@ class Receipt(Verdict):
     at: datetime
     version: str = Field(description="Of the policy.")
     operation: str | None
-    amount: Any
+    amount: Any = Field(description="Null in a refusal, without the key `cases:read`.")
     value: Any = Field(description="What the tool returned.")
 
 
