@@ -6,15 +6,21 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
-from pursuant.desk.books import AnyRow, Books, needed
+from pursuant.desk.books import AnyRow, Books, is_id, needed
 from pursuant.desk.quota import Quota, change_team, set_used
 from pursuant.desk.records import Team
 from pursuant.desk.schema import period_requests, periods, teams
 
 OVER_LIMIT = "over_limit"
 _OVER_LIMIT_ANSWERS = ("block_until_anniversary", "reset_count", "keep_plan_until_anniversary")
+
+
+def running_period(db: Connection, team_id: str, now: datetime) -> AnyRow | None:
+    query = select(periods).where(periods.c.starts_at <= now, periods.c.ends_at > now)
+    latest = query.filter_by(team_id=team_id).order_by(periods.c.starts_at.desc())
+    return db.execute(latest).first() if is_id(team_id) else None
 
 
 class Entitlement:
@@ -44,14 +50,15 @@ class Entitlement:
     ) -> bool:
         now, row = self.books.now(), needed(db, teams, period.team_id)
         team, plan = self.quota.standing(row, now), payout.terms["plan_after"]
-        if now < period.ends_at:  # otherwise the team is living on another period, or on none
+        running = running_period(db, team.id, now)
+        if running == period:  # or else its plan rests on another period, or on none
             if plan == "drop_to_free" and team.exports_used > self.quota.free:
                 # It can pass the limit while the refund settles, before anyone has been asked.
                 plan = answers.get(OVER_LIMIT)
                 if plan not in _OVER_LIMIT_ANSWERS:
                     return False
             _change_plan(db, team, plan, period, row, now)
-        if payout.terms["cancels"]:
+        if payout.terms["cancels"] and running in (period, None):  # it has not paid again since
             change_team(db, team.id, renews=False)
         self._tell(db, "EntitlementChanged", payout)
         return True

@@ -13,9 +13,9 @@ from pursuant import Money, NothingHappened, Operation, current_operation
 from pursuant.base.jsontext import dump_json
 from pursuant.connectors.provider import Provider, from_minor_units
 from pursuant.connectors.sandbox import Sandbox
-from pursuant.desk.books import AnyRow, Books, add_request, is_id, needed, row_where, storable
+from pursuant.desk.books import AnyRow, Books, add_request, needed, row_where, storable
 from pursuant.desk.desk import fact_seen, submitted
-from pursuant.desk.entitlement import Entitlement
+from pursuant.desk.entitlement import Entitlement, running_period
 from pursuant.desk.payouts import LIVE, STANDING, Order, Payouts, live, refund_of
 from pursuant.desk.quota import Quota, next_anniversary
 from pursuant.desk.schema import finance_records, payouts, period_requests, periods, teams
@@ -34,12 +34,6 @@ _TERMS: dict[str, tuple[Any, ...]] = {
     ),
     "record": ("none", "summary", "itemised"),
 }
-
-
-def running_period(db: Connection, team_id: str, now: datetime) -> AnyRow | None:
-    query = select(periods).where(periods.c.starts_at <= now, periods.c.ends_at > now)
-    latest = query.filter_by(team_id=team_id).order_by(periods.c.starts_at.desc())
-    return db.execute(latest).first() if is_id(team_id) else None
 
 
 def set_status(db: Connection, request_id: str, status: str) -> None:

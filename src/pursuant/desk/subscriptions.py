@@ -19,6 +19,7 @@ from pursuant.desk import samples
 from pursuant.desk import subscription_work as work
 from pursuant.desk.books import AnyRow, Books, needed, row_where, rows_where, units_of
 from pursuant.desk.desk import LEASE, Desk, Project, request_fields
+from pursuant.desk.entitlement import running_period
 from pursuant.desk.payouts import latest_refund, live, refund_of
 from pursuant.desk.purchases import LONGEST_ID
 from pursuant.desk.quota import Quota, change_team
@@ -65,7 +66,7 @@ class Subscriptions(Desk):
     ) -> Receipt:
         """For the period that is running. No open question stops this: it fixes the date."""
         with self._books.read() as db:
-            period = work.running_period(db, team_id, self._books.now())
+            period = running_period(db, team_id, self._books.now())
         case = case or (f"period:{period.id}" if period else None)
         arguments = {"team_id": team_id, "reason": reason}
         return self.gate.call(work.SUBMIT, arguments, actor=actor, case=case, key=key)

@@ -9,23 +9,29 @@ sources:
 register: decisions.md
 
 questions:
-  # The seven that block every refund. Their wording is in decisions.md.
+  # The seven that block every refund.
   amount:
+    ask: Do we give back the whole period, or only its unused days, and from when?
     options: [full, prorated_from_request, prorated_from_anniversary]
     blocks: [subscription.refund]
   eligibility:
+    ask: May any paying team have a refund, or only with support's approval, and are there limits?
     options: [self_serve, support_approved, self_serve_with_limits, support_approved_with_limits]
     blocks: [subscription.refund]
   plan_after:
+    ask: Which plan and quota does a team have once it has been refunded?
     options: [keep_plan, drop_to_free, keep_plan_without_exports]
     blocks: [subscription.refund]
   cancels:
+    ask: Does a refund end the subscription too?
     type: boolean
     blocks: [subscription.refund]
   provider:
+    ask: Through which provider do we pay, and where are its settings kept?
     options: [sandbox, stripe_configured_here, stripe_configured_in_dashboard]
     blocks: [subscription.refund]
   timing:
+    ask: Does the plan change when a refund is sent or when it settles, and what becomes of a second request?
     options:
       - on_request_reject_second
       - on_request_merge_second
@@ -33,6 +39,7 @@ questions:
       - on_settlement_merge_second
     blocks: [subscription.refund]
   record:
+    ask: What record does finance keep of each refund?
     options: [none, summary, itemised]
     blocks: [subscription.refund]
 
