@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -69,21 +70,31 @@ class Effect:
     refused: Tally
     held: Tally  # for another question, a fact or an approval
     verdicts: dict[str, str] = field(repr=False)  # by receipt
+    # Of the allowed calls whose tool runs for several results: one may only record a denial.
+    results: dict[str, int] = field(default_factory=dict)
 
     @property
     def _tallies(self) -> dict[str, Tally]:
         return {"allowed": self.allowed, "refused": self.refused, "held": self.held}
 
     def __str__(self) -> str:
+        ends = " and ".join(f"{count:,} {result}" for result, count in self.results.items())
         parts = [
-            f"{tally.calls:,} {name}" + (f" ({tally.worth})" if tally.worth else "")
+            f"{tally.calls:,} {name}"
+            + (f" ({tally.worth})" if tally.worth else "")
+            + (f" to record {ends}" if ends and name == "allowed" else "")
             for name, tally in self._tallies.items()
             if tally.calls
         ]
         return f"{spell(self.value)}: {', '.join(parts) or 'no call is waiting'}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {"value": self.value, **{name: t.to_dict() for name, t in self._tallies.items()}}
+        tallies = {name: tally.to_dict() for name, tally in self._tallies.items()}
+        return {
+            "value": self.value,
+            **tallies,
+            **({"results": self.results} if self.results else {}),
+        }
 
 
 def tallies(db: Connection) -> dict[str, Tally]:
@@ -121,7 +132,13 @@ def effect(policy: Policy, id: str, value: Value, held: list[Receipt], now: date
         return ((each.case, _amount(each, policy, now)) for each in chosen)
 
     allowed, refused, waiting = (Tally.of(those(v)) for v in ("allow", "refuse", "hold"))
-    return Effect(value, allowed, refused, waiting, verdicts)
+    results = Counter(
+        str(decide_again(each, policy, now).result)
+        for each in calls.values()
+        if verdicts[each.id] == "allow"
+        and len(getattr(policy._project.actions[each.action], "runs", None) or ()) > 1
+    )
+    return Effect(value, allowed, refused, waiting, verdicts, dict(results))
 
 
 def _verdict(receipt: Receipt, policy: Policy, now: datetime) -> str:
