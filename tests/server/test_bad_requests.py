@@ -84,6 +84,11 @@ def test_a_body_may_reach_the_limit_and_not_pass_it(agent, chunked):
     assert "1,048,576 bytes" in problem(send(limits.REQUEST_BYTES + 1), 413, "too-large")
 
 
+def test_headers_have_a_limit(agent, monkeypatch):
+    monkeypatch.setattr(limits, "REQUEST_HEAD_BYTES", 1000)  # so that they arrive in one piece
+    problem(agent.get("/v1/token", headers={"X": "a" * 1000}), 431, "too-large")
+
+
 def test_a_body_that_never_ends_is_given_up_on(api, monkeypatch):
     monkeypatch.setattr(limits, "REQUEST_SECONDS", 0.01)
     head = f"POST /v1/calls HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {api.token(AGENT)[0]}\r\n"

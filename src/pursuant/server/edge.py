@@ -51,6 +51,7 @@ class Edge:
             await send(message)
 
         try:
+            _check_head(scope)
             await self.app(scope, _Body(scope, receive), answer)
         except Exception as error:
             refusal = refusal_for(error)
@@ -72,6 +73,14 @@ def _with_ours(headers: list[tuple[bytes, bytes]], request: str) -> list[tuple[b
     names = {name for name, _ in headers}
     ours = (*_ALWAYS, (b"x-request-id", request.encode()))
     return headers + [header for header in ours if header[0] not in names]
+
+
+def _check_head(scope: Scope) -> None:
+    """The parser gives up only on a head that is too long and has still not ended."""
+    headers = sum(len(name) + len(value) for name, value in scope["headers"])
+    if headers + len(scope["path"]) + len(scope["query_string"]) > limits.REQUEST_HEAD_BYTES:
+        detail = f"the path and headers may have up to {limits.REQUEST_HEAD_BYTES:,} bytes"
+        raise Refusal(431, "too-large", detail)
 
 
 def _keep_slashes_escaped(scope: Scope) -> None:
