@@ -211,3 +211,12 @@ def test_the_sample_data_leaves_work_of_each_kind_and_answers_nothing(new_shop):
     assert shop.gate.policy.answers == {}
     assert [each.status for each in shop.reconcile()] == ["done"]
     assert shop.provider.standing("ch_4") == [usd(72)]
+
+
+def test_the_cost_of_an_answer_tells_a_denial_from_an_approval(new_shop):
+    answer(new_shop, return_proof="warehouse_receipt")
+    new_shop.review(asked(new_shop, days=20), actor=AGENT)
+    assert [str(each) for each in new_shop.gate.effects("window", 30, 14)] == [
+        "30: 1 allowed (40.00 USD) to record 1 REQUEST_APPROVED",
+        "14: 1 allowed (40.00 USD) to record 1 REQUEST_DENIED",
+    ]
