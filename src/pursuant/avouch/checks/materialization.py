@@ -15,9 +15,11 @@ def check(run: Run) -> None:
         for prefix, holder in action.effect_lists():
             edits = holder["edits"].names()
             for name, (deed, at) in _outdated(run.ontology, holder, by_column, by_object).items():
-                if name not in edits:
+                prop = run.ontology.properties[name]
+                column = run.ontology.column_of(prop.object, prop.name)
+                if name not in edits and column not in edits:
                     message = f"{prefix} {deed} {at.text}, from which {name} is computed"
-                    help = f"add {name} to its edits"
+                    help = f"add {column} to its edits"
                     run.flag("materialization_missing", f"{prefix}:{name}", at, message, help)
 
 
