@@ -422,3 +422,29 @@ def test_the_refund_sample_with_its_gaps_filled(shared, tmp_path):
     assert refund(policy, "REVIEW_REQUEST", "SUBMITTED", 20, NOW) == ("allow", "REQUEST_APPROVED")
     assert refund(policy, "GRANT_EXCEPTION", "NEEDS_REVIEW") == ("allow", "REQUEST_APPROVED")
     assert refund(policy, "ISSUE_REFUND", "APPROVED", method="STORE_CREDIT")[1] == "REFUND_PAID"
+
+
+def test_a_no_in_words_refuses_an_effect(load):
+    assert settle(load(FILLED, G3="no"), "young", method="CREDIT").verdict == "refuse"
+
+
+def test_an_answer_that_nothing_applies_says_what_is_still_needed(load, tmp_path, caplog):
+    needed = "add actions.SETTLE.conditions.in_time (an expression, which can read answers.G1)"
+    with Gate.open(load(), "sqlite://") as gate:
+        gate.answer("G1", 30, by=Actor("dana", keys=["policy:decide"]))
+    assert needed in caplog.text
+    assert needed in pursuant("questions", "G1", cwd=tmp_path).stdout
+    warnings = json.loads(pursuant("check", "--json", cwd=tmp_path).stdout)["warnings"]
+    assert [(each["kind"], each["key"]) for each in warnings] == [("answer-not-applied", "G1")]
+    caplog.clear()
+    with Gate.open(
+        load(FILLED.replace("window", "G1").replace("gap: G1, ", "")), "sqlite://"
+    ) as gate:
+        gate.answer("G1", 14, by=Actor("dana", keys=["policy:decide"]))
+    assert not caplog.text
+
+
+def test_a_gap_with_no_wording_does_not_stop_a_draft(tmp_path):
+    draft = ONTOLOGY.replace("conflict: Two windows, proposed: Pick one", "")
+    policy = Policy.load(write(tmp_path, {"claims.yaml": draft}) / "claims.yaml")
+    assert "say about SETTLE:in_time?" in settle(policy, "young").message

@@ -136,11 +136,61 @@ def test_a_running_gate_follows_rows_written_by_hand(folder, gate):
 def test_a_mistyped_year_does_not_outrank_later_answers(folder, gate, sqlite_url):
     by_hand(folder, "2062-10-02 | window | 30")
     assert verdict(gate) == "allow"
-    gate.answer("window", 14, by=OWNER)
+    assert gate.answer("window", 14, by=OWNER).date == TODAY.date()
     assert (verdict(gate), answers_in(folder)) == ("refuse", {"window": 14})
-    by_hand(folder, "2026-10-02 | window | 30", "2026-11-05 | window | 21")
+    assert not gate.question("window").warning
+    row = "| 2026-10-31 (supersedes 2062-10-02) | window | 14 | owner |\n"
+    replace_in(folder / "decisions.md", row, row + "| 2026-11-05 | window | 21 | dana |\n")
     with open_gate(folder, sqlite_url, TODAY + timedelta(days=5)) as later:
-        assert later.question("window").answer.value == 21
+        assert later.question("window").answer.value == answers_in(folder)["window"] == 21
+
+
+def test_an_answer_keeps_its_date_after_one_from_a_clock_that_is_ahead(folder, gate, sqlite_url):
+    copy = shutil.copytree(folder, folder.with_name("copy"))
+    with open_gate(folder, sqlite_url, TODAY + timedelta(days=1)) as ahead:
+        ahead.answer("window", 30, by=OWNER)
+    assert gate.answer("window", 14, by=OWNER).date == TODAY.date()
+    with open_gate(copy, sqlite_url) as other:
+        other.answer("goodwill", 5, by=OWNER)  # which also brings the copy up to date
+    assert answers_in(folder)["window"] == answers_in(copy)["window"] == 14
+
+
+HOLD = {"hold": "True", "question": "q"}
+READS = {"refuse": "args.gift and not answers.q"}
+
+
+@pytest.mark.parametrize(
+    ("declared", "rule", "value", "expected"),
+    [
+        ({"blocks": ["pay"], "type": "boolean"}, None, False, "refuse"),
+        ({"blocks": ["pay"], "type": "boolean"}, None, True, "allow"),
+        ({"blocks": ["pay"]}, None, "No.", "refuse"),
+        ({"blocks": ["pay"]}, None, 0, "allow"),
+        ({"blocks": ["pay"], "if_no": "allow"}, None, False, "allow"),
+        ({"blocks": ["pay"]}, READS, False, "allow"),
+        ({"options": ["yes", "no"]}, HOLD, "no", "refuse"),
+        ({"options": ["yes", "no"]}, HOLD, "yes", "allow"),
+    ],
+)
+def test_a_plain_no_releases_nothing(tmp_path, sqlite_url, declared, rule, value, expected):
+    pay = {"rules": {"r": dict(rule)}} if rule else {}
+    folder = project(tmp_path / "p", {"pay": pay}, questions={"q": {"ask": "May we?", **declared}})
+    with open_gate(folder, sqlite_url) as gate:
+        assert gate.preview("pay", {"gift": False}, actor=OWNER).verdict == "hold"
+        given = gate.answer("q", value, by=OWNER)
+        decided = gate.preview("pay", {"gift": False}, actor=OWNER)
+    assert (decided.verdict, given.cite in decided.cites) == (expected, True)
+
+
+def test_a_row_says_what_it_blocked_even_where_the_table_has_no_column(tmp_path, sqlite_url):
+    folder = project(tmp_path / "p", {"pay": {}})
+    made, asked = "| 2026-01-01 | old | 1 | dana |\n", "| 2026-08-26 | May we pay? | `pay` |\n"
+    (folder / "decisions.md").write_text(register(made, asked))
+    with open_gate(folder, sqlite_url) as gate:
+        id = gate.questions()[0].id
+        for value, expected in ((True, "allow"), (False, "refuse")):
+            gate.answer(id, value, by=OWNER)
+            assert Policy.load(folder).decide("pay", actor=OWNER).verdict == expected
 
 
 @pytest.mark.parametrize(

@@ -45,12 +45,17 @@ def questions(
             answers.write_register(gate._versions)
         states = gate.questions() if id is None else [gate.question(id)]
         shown = [(state, _effects(gate, state, proposed or [])) for state in states]
+        needs = {s.id: answers.still_needed(gate._versions.opened._project, s.id) for s in states}
     if as_json:
-        listed = [{**s.to_dict(), "effects": [e.to_dict() for e in each]} for s, each in shown]
+        listed = [
+            {**s.to_dict(), "effects": [e.to_dict() for e in each], "needs": needs[s.id] or None}
+            for s, each in shown
+        ]
         say_json({"questions": listed})
     else:
         for state, effects in shown:
-            say("\n  ".join(" ".join(line.split()) for line in _lines(state, effects)) + "\n")
+            lines = filter(None, (*_lines(state, effects), needs[state.id]))
+            say("\n  ".join(" ".join(line.split()) for line in lines) + "\n")
         still_open = sum(state.answer is None for state in states)
         if id is None:
             say(f"{counted(still_open, 'open question')}, {len(states) - still_open:,} answered")
@@ -74,14 +79,19 @@ def answer(
         given = gate.answer(id, meant, by=who, reason=reason)
         state = gate.question(id)
         [effect] = gate.effects(id, given.value)
+        forbidden = gate._versions.current()._forbidden
     if as_json:
         say_json({**given.to_dict(), "effect": effect.to_dict(), "warning": state.warning or None})
         return
     cite = state.answer and state.answer.cite
     row = f" ({cite.place})" if cite and cite.place else ""
     say(f"answered: {state.id} is {_decided(given)}{row}")
-    if state.question.blocks:
-        say(f"It no longer blocks {', '.join(state.question.blocks)}: the rules decide from here.")
+    refused = [name for name in state.question.blocks if state.id in forbidden.get(name, ())]
+    if released := [name for name in state.question.blocks if name not in refused]:
+        say(f"It no longer blocks {', '.join(released)}: the rules decide from here.")
+    if refused:
+        say(f"This no refuses every call of {', '.join(refused)}.")
+        say("If that is not what it means, give the question `if_no: allow` in pursuant.yaml.")
     if state.waiting.calls:
         say(f"Nothing has run. When the waiting calls are made again, {effect}")
 

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import date
 from typing import Any
 
 from pursuant.base.actor import Actor
 from pursuant.base.errors import InputError, NotPermitted, bad_input
 from pursuant.gate.questions import find
-from pursuant.gate.standing import Standing, day_of, identity
+from pursuant.gate.standing import identity
 from pursuant.gate.versions import Versions, log
 from pursuant.ledger import answers
 from pursuant.ledger.answers import Logged
 from pursuant.ledger.approvals import require_person
 from pursuant.policy.project import Project
-from pursuant.policy.register import with_register
+from pursuant.policy.register import names_in, with_register
 from pursuant.questions import editing, file
 from pursuant.questions.model import Answer
 from pursuant.questions.values import check_text, checked
@@ -31,7 +30,7 @@ def answer(versions: Versions, id: str, value: Any, by: Actor, reason: str) -> A
     reason = check_text(reason, "a reason").replace("\r\n", "\n").replace("\r", "\n").strip()
     with ledger.write([answers.LOCK]) as db:
         standing, now = versions.take_in(db, versions.read_register()), ledger.clock()
-        given = Answer(question.id, value, _date(standing, question.id, now.date()), by.id, reason)
+        given = Answer(question.id, value, now.date(), by.id, reason)
         latest = standing.latest(question.id)
         if latest and (identity(latest.answer), latest.answer.reason) == (identity(given), reason):
             given = latest.answer  # the same form, sent twice
@@ -40,13 +39,17 @@ def answer(versions: Versions, id: str, value: Any, by: Actor, reason: str) -> A
             answers.append(db, Logged(given, question.ask, now))
     # From here the answer is in force. After a crash, the next gate to open writes its row.
     write_register(versions)
+    if needed := still_needed(standing.project, question.id):
+        log.warning("%s", needed)
     return given
 
 
-def _date(standing: Standing, id: str, today: date) -> date:
-    """Today, unless an earlier answer bears a later date: the register must put this one last."""
-    row, entry = standing.project.answers.get(id), standing.latest(id)
-    return max(today, row.date if row else today, day_of(entry) if entry else today)
+def still_needed(project: Project, id: str) -> str:
+    if project.ontology is None:
+        return ""
+    from pursuant.policy import modelled_needs  # most projects have no ontology
+
+    return modelled_needs.still_needed(project, id)
 
 
 def _with_cite(project: Project, given: Answer, ask: str) -> Answer:
@@ -60,10 +63,21 @@ def _with_cite(project: Project, given: Answer, ask: str) -> Answer:
     return replace(given, cite=row.cite)
 
 
-def _recorded(project: Project, given: Answer, ask: str) -> Project:
-    name, closes = project.decisions.register.file, project.decisions.open_rows
-    data = project.folder.files.get(name, editing.EMPTY)
-    data = editing.record(data, name, given, ask, closes.get(given.question, ()))
+def _recorded(project: Project, given: Answer, ask: str, in_force: bool = True) -> Project:
+    decisions, id = project.decisions, given.question
+    name, closes = decisions.register.file, decisions.open_rows.get(id, ())
+    # A row with a mistyped year must neither outrank this answer nor lend it its date.
+    later = {each.date for each in decisions.history.get(id, ()) if each.date > given.date}
+    data = editing.record(
+        project.folder.files.get(name, editing.EMPTY),
+        name,
+        given,
+        ask,
+        closes,
+        supersedes=later if in_force else (),
+        # This answer, or a later one, may be a no, which has to know what it refuses.
+        keep_blocks=any(each in project.actions for row in closes for each in names_in(row)),
+    )
     return with_register(project, data)
 
 
@@ -90,7 +104,8 @@ def write_register(versions: Versions, *, only_unwritten: bool = False) -> None:
             for entry in standing.lacking(id)
         ]
         for entry in sorted(lacking, key=lambda entry: entry.number):
-            project = _recorded(project, entry.answer, entry.ask)
+            in_force = entry is standing.latest(entry.answer.question)
+            project = _recorded(project, entry.answer, entry.ask, in_force)
         return project.folder.files.get(versions.name)
 
     with versions.ledger.write([answers.LOCK]) as db:

@@ -62,6 +62,7 @@ class Execution:
 
 class Action(ABC):
     scoped = False  # whether a call's `scope` means anything to it
+    reads: Collection[str] = ()  # the questions whose answers its own rules give a meaning
 
     def __init__(self, name: str, execution: Execution, parameters: Collection[str] | None) -> None:
         self.name, self.execution = name, execution

@@ -55,11 +55,13 @@ def check(project: Project) -> Report:
     report.add([*check_support(project), *check_register(project), *check_reserved(project)])
     if project.ontology is not None:
         from pursuant.policy.modelled_check import check_ontology
+        from pursuant.policy.modelled_needs import never_decided, unused_answers
         from pursuant.policy.modelled_support import check_supplied
 
         found = check_ontology(project)
         report.add([*found.violations, *found.warnings, *check_supplied(project)])
+        report.add(unused_answers(project))
         report.waived += found.waived
         report.not_checked += found.not_checked
-        report.info += found.info
+        report.info += [*found.info, *never_decided(project)]
     return report

@@ -67,6 +67,7 @@ class ModelledAction(Action):
         self.ontology, self.gaps, self.supplied, self.runs = ontology, gaps, supplied, runs
         self.rows = rows_of(self.raw)
         self.scoped = "scope" in ontology.declared.data
+        self.reads = {id for fill in supplied.fills for id in fill.reads}
         self._by_row: dict[int | str, Verdict] = {}
 
     @cached_property
@@ -76,6 +77,13 @@ class ModelledAction(Action):
         results = dict.fromkeys(texts([row.get("result") for row in self.rows.values()]))
         classes = {each: str(mapping(dispositions.get(each)).get("class")) for each in results}
         return [each for each in results if _VERDICTS.get(classes[each]) == "allow"]
+
+    @property
+    def how_to_end(self) -> str:
+        """The way out of INDETERMINATE for a call that no row decides."""
+        if self.raw.get("conditions") and not self.raw.get("decision"):
+            return "Its conditions need a decision table in the ontology."
+        return f"In pursuant.yaml, set actions.{self.name}.otherwise to allow or refuse."
 
     @cached_property
     def _permission_cites(self) -> list[Cite]:
@@ -191,6 +199,8 @@ class ModelledAction(Action):
         asked = questions_at(self.gaps, kinds, ":".join([self.name, *rules]))
         if waiting := [id for id in asked if id not in answers.given]:
             return _asking(held, waiting, answers)
+        if key == "otherwise":
+            return replace(held, message=f"{message} {self.how_to_end}")
         if key:
             where = ".".join(["actions", self.name, key, *rules])
             return replace(held, message=f"{message} pursuant.yaml can supply it as {where}.")
@@ -204,7 +214,7 @@ class ModelledAction(Action):
             return verdict
         asked = questions_at(self.gaps, ["effect_unspecified"], f"{self.name}:{link}")
         waiting = [id for id in asked if id not in answers.given]
-        declined = any(answers.values[id] is False for id in asked)
+        declined = any(map(answers.forbids, asked))
         cites = [*cites_in(self.raw["link_effects"][link]), *answers.cites(asked)]
         if not waiting and not declined:
             return replace(verdict, cites=union([verdict.cites, cites]))

@@ -43,9 +43,10 @@ def gaps_of(declared: Declarations, file: str) -> dict[str, Gap]:
         kind, keys = str(raw.get("kind")), tuple(texts(raw.get("keys")))
         said = (text.strip() for text in texts([raw.get("conflict"), raw.get("proposed")]))
         actions = (a for a in declared.actions if any(f"{k}:".startswith(f"{a}:") for k in keys))
+        ask = " ".join(text if text.endswith((".", "?")) else f"{text}." for text in said if text)
         question = Question(
             id,
-            " ".join(text if text.endswith((".", "?")) else f"{text}." for text in said),
+            ask or f"What should the documents say about {', '.join(keys) or id}?",
             concerns=tuple(actions),
             place=place_of(declared.data, ("knownSourceGaps", index), file),
         )
@@ -92,6 +93,11 @@ class Supplied:
     conditions: dict[str, Fill] = field(default_factory=dict)
     effects: dict[str, Fill] = field(default_factory=dict)
     otherwise: str | None = None
+
+    @property
+    def fills(self) -> list[Fill]:
+        found = (self.permission, *self.conditions.values(), *self.effects.values())
+        return [fill for fill in found if fill]
 
 
 class Filling(Fills):

@@ -37,10 +37,13 @@ class Policy:
         self._answers = Answers(project.questions, project.answers if answers is None else answers)
         self._blocked: dict[str, list[str]] = {}
         self._released: dict[str, list[str]] = {}
-        for question in project.questions.values():
-            actions = self._released if question.id in self._answers.given else self._blocked
-            for action in question.blocks:
-                actions.setdefault(action, []).append(question.id)
+        self._forbidden: dict[str, list[str]] = {}
+        for id, question in project.questions.items():
+            for name in question.blocks:
+                actions = self._released if id in self._answers.given else self._blocked
+                if self._answers.forbids(id) and id not in project.actions[name].reads:
+                    actions = self._forbidden
+                actions.setdefault(name, []).append(id)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = ".") -> Policy:
@@ -96,12 +99,19 @@ class Policy:
             message += f"; {hint}" if hint.endswith("?") else "."
             return Verdict("refuse", "unknown_action", message=message)
         verdict = action.decide(call, self._answers)
+        if name in self._forbidden and verdict.verdict != "refuse":
+            return self._forbid(name, self._forbidden[name])
         if name in self._blocked and verdict.verdict != "refuse":
             return self._block(verdict, self._blocked[name])
         if name in self._released and verdict.verdict == "allow":
             rows = self._answers.cites(self._released[name])
             return replace(verdict, cites=union([verdict.cites, rows]))
         return verdict
+
+    def _forbid(self, name: str, ids: list[str]) -> Verdict:
+        asks = " ".join(f'"{self._project.questions[id].ask}"' for id in ids)
+        message = f"{name} may not run: the answer to {asks} is no."
+        return Verdict("refuse", "answer", cites=self._answers.cites(ids), message=message)
 
     def _block(self, verdict: Verdict, ids: list[str]) -> Verdict:
         held = verdict if verdict.verdict == "hold" else Verdict("hold")

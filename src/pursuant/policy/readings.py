@@ -13,6 +13,7 @@ from pursuant.base.jsontext import dump_json
 from pursuant.expr.values import Cause, Unknown
 from pursuant.policy.verdict import Verdict, union
 from pursuant.questions.model import Answer, Question
+from pursuant.questions.values import is_no
 from pursuant.sources.cites import Cite
 
 
@@ -30,6 +31,11 @@ class Answers:
     def cites(self, ids: Iterable[str]) -> list[Cite]:
         """The register rows of those of `ids` that are answered."""
         return [cite for id in ids if id in self.given and (cite := self.given[id].cite)]
+
+    def forbids(self, id: str) -> bool:
+        """Whether an answer that no rule gives a meaning says that what waited must not run."""
+        answer = self.given.get(id)
+        return answer is not None and is_no(answer.value) and self.questions[id].if_no == "refuse"
 
     def describe(self, id: str) -> str:
         question = self.questions[id]

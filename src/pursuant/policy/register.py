@@ -20,6 +20,7 @@ from pursuant.sources.cites import Cite
 
 DEFAULT_REGISTER = "decisions.md"
 _NOBODY = ("", "tbd", "tbc", "todo", "n a", "unknown")
+_SUPERSEDES = re.compile(r"\(supersedes [^()]*\)$")
 
 
 def read_decisions(project: Project) -> None:
@@ -62,12 +63,22 @@ def _join(project: Project, register: Register, declared: dict[str, Question]) -
         if day := _date_of_decision(row, id, decisions):
             made.setdefault(id, []).append((day, row))
     for id, rows in made.items():
-        rows.sort(key=lambda each: each[0])  # stable: within one day, the lower row is the later
-        decisions.history[id] = list(_answers(project, project.questions[id], rows))
+        decisions.history[id] = list(_answers(project, project.questions[id], _in_order(rows)))
         project.answers[id] = decisions.history[id][-1]
     for question in project.questions.values():
         if not question.ask and question.origin == "policy":
             raise bad_input("missing-key", f'question {question.id} needs "ask"', question.place)
+
+
+def _in_order(rows: list[tuple[date, Row]]) -> list[tuple[date, Row]]:
+    """By date, and within one day from the top. A row can put a misdated one above it first."""
+    ranks = [day for day, _ in rows]
+    for index, (day, row) in enumerate(rows):
+        if note := _SUPERSEDES.search(row["date"]):
+            for above, (its_day, _) in enumerate(rows[:index]):
+                if its_day.isoformat() in note[0]:
+                    ranks[above] = min(ranks[above], day)
+    return [rows[index] for index in sorted(range(len(rows)), key=ranks.__getitem__)]
 
 
 def _check_own_ids(register: Register, declared: dict[str, Question]) -> None:
@@ -173,7 +184,7 @@ def _date_of_decision(row: Row, id: str, decisions: Decisions) -> date | None:
     """None for a row that is not a decision, because it lacks its date or its decider."""
     help = "a decision has an absolute date, like 2026-08-26, and says who made it"
     try:
-        day = read_date(row["date"])
+        day = read_date(_SUPERSEDES.sub("", row["date"]))
     except ValueError as error:
         kind, lack = "decision-undated", f"has no date{f': {error}' if row['date'] else ''}"
     else:

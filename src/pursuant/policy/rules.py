@@ -110,9 +110,10 @@ class RuleAction(Action):
         """What the rule does now, if it applies: an approval or an answer may have lifted it."""
         if rule.kind == "approval" and Need(rule.id, rule.by) in call.approved:
             return None
-        if rule.kind == "hold" and (answer := answers.given.get(rule.question)):
+        if rule.kind == "hold" and rule.question in answers.given:
             # Where no rule gives the answer a meaning, it says whether such calls may run.
-            return "refuse" if answer.value is False and rule.question not in self.reads else None
+            forbidden = rule.question not in self.reads and answers.forbids(rule.question)
+            return "refuse" if forbidden else None
         return rule.kind
 
     def _fall_through(self, answers: Answers) -> Verdict:

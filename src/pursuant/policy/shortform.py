@@ -17,7 +17,10 @@ from pursuant.policy.totals import read_totals
 from pursuant.questions.model import DEFAULT_DECIDER, Question, Reading
 from pursuant.sources.cites import read_cites
 
-QUESTION_KEYS = ("ask", "by", "readings", "type", "options", "blocks", "cite", "gap", "row")
+QUESTION_KEYS = (
+    *("ask", "by", "readings", "type", "options"),
+    *("blocks", "if_no", "cite", "gap", "row"),
+)
 ACTION_KEYS = ("args", "let", "rules", "otherwise", *EXECUTION_KEYS)
 _ANSWER_TYPES = ("boolean", "number", "text", "integer")
 _RULE_KINDS = {"refuse": (), "approval": ("by",), "hold": ("question",)}  # and what each needs
@@ -48,6 +51,7 @@ def read_question(section: Entry, id: str, gaps: Collection[str] = ()) -> Questi
         cites=read_cites(entry),
         place=entry.start,
         row=entry.text("row", "").strip(),
+        if_no=entry.choice("if_no", ("refuse", "allow"), "refuse"),
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from datetime import date
 
 from pursuant.base.text import encoding_of
 from pursuant.questions.model import Answer
@@ -41,8 +42,21 @@ def escape(text: str) -> str:
     return re.sub(r"\r\n|\r|\n", "<br>", _MARKUP.sub(r"\\\g<0>", text))
 
 
-def record(data: bytes, file: str, answer: Answer, ask: str, closes: Collection[Row]) -> bytes:
-    """The register with a row for `answer`, and without the open rows that it `closes`."""
+def record(
+    data: bytes,
+    file: str,
+    answer: Answer,
+    ask: str,
+    closes: Collection[Row],
+    *,
+    supersedes: Collection[date] = (),
+    keep_blocks: bool = False,
+) -> bytes:
+    """The register with a row for `answer`, and without the open rows that it `closes`.
+
+    `supersedes` are the dates of earlier answers that are dated after this one. With `keep_blocks`,
+    the new row must go on saying what the open one blocked.
+    """
     register, encoding = read_register(data, file), encoding_of(data)
     text = data[len(encoding.mark) :].decode(encoding.name)
     newline = found[0] if (found := re.search(r"\r\n|\r|\n", text)) else "\n"
@@ -55,8 +69,9 @@ def record(data: bytes, file: str, answer: Answer, ask: str, closes: Collection[
         return escape(plain).encode(narrow, "xmlcharrefreplace").decode(narrow)
 
     moved = next((row.typed for row in closes), {})
+    overruled = ", ".join(map(str, sorted(supersedes)))
     cells = {
-        "date": answer.date.isoformat(),
+        "date": answer.date.isoformat() + (f" (supersedes {overruled})" if overruled else ""),
         "id": cell(answer.question),
         "question": moved.get("question") or cell(" ".join(ask.split())),
         "answer": cell(spell(answer.value)),
@@ -65,7 +80,8 @@ def record(data: bytes, file: str, answer: Answer, ask: str, closes: Collection[
         "raised": moved.get("raised", ""),
         "blocks": moved.get("blocks", ""),
     }
-    after, added, dropped = _addition(register, cells, answer.question, lines)
+    needed = [name for name in ("date", "by", "reason") if cells[name]] + ["blocks"] * keep_blocks
+    after, added, dropped = _addition(register, cells, answer.question, needed, lines)
     for line in {*dropped, *(row.place.line for row in closes)}:
         lines[line - 1] = ""
     lines.insert(after, "".join(line + newline for line in added))
@@ -75,7 +91,7 @@ def record(data: bytes, file: str, answer: Answer, ask: str, closes: Collection[
 
 
 def _addition(
-    register: Register, cells: dict[str, str], id: str, lines: list[str]
+    register: Register, cells: dict[str, str], id: str, needed: list[str], lines: list[str]
 ) -> tuple[int, list[str], list[int]]:
     """The line to add after, the lines to add, and the lines that they replace."""
     made, still_open = register.parts.get("made"), register.parts["open"]
@@ -86,7 +102,7 @@ def _addition(
         heading = f"{'#' * still_open.level} Decisions made"
         return still_open.first_line - 1, [heading, "", *table, ""], []
     dropped = [made.none_line] if made.none_line else []
-    if made.tables and (row := _row_for(made.tables[-1].columns, cells, id)):
+    if made.tables and (row := _row_for(made.tables[-1].columns, cells, id, needed)):
         return made.tables[-1].last_line, [row], dropped
     after = made.tables[-1].last_line if made.tables else made.none_line or made.last_line
     # A table needs a blank line on each side, or it takes in its neighbours.
@@ -95,9 +111,9 @@ def _addition(
     return after, [*before, *table, *behind], dropped
 
 
-def _row_for(columns: list[str], cells: dict[str, str], id: str) -> str | None:
+def _row_for(columns: list[str], cells: dict[str, str], id: str, needed: list[str]) -> str | None:
     """A row in the author's own table, unless that has no place for something that must be said."""
-    if not all(name in columns for name in ("date", "by", "reason") if cells[name]):
+    if not all(name in columns for name in needed):
         return None
     if "id" not in columns:
         if "question" not in columns or not re.fullmatch(r"[\w.:-]+", id, re.ASCII):

@@ -42,6 +42,7 @@ class Question:
     raised: date | None = None
     note: str = ""  # what its row says that it blocks
     unit: str = ""  # such as "days", where the rules count its answer in one
+    if_no: str = "refuse"  # or allow: what a plain no, which no rule reads, does to what it held
 
     @property
     def choices(self) -> list[Value]:

@@ -32,6 +32,11 @@ def same(one: Value, other: Value) -> bool:
     return canonical(one) == canonical(other)
 
 
+def is_no(value: Value) -> bool:
+    """Also as text, which is what `options: [yes, no]` and a question with no type keep."""
+    return (_YES_NO.get(_loose(value)) if isinstance(value, str) else value) is False
+
+
 def checked(question: Question, value: Any, place: Place | None = None) -> Value:
     """The value as it is kept. Raises `InputError` if it cannot answer `question`."""
     if question.type == "boolean" and isinstance(value, str):

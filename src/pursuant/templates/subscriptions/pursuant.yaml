@@ -25,6 +25,7 @@ questions:
   cancels:
     ask: Does a refund end the subscription too?
     type: boolean
+    if_no: allow  # a refund that leaves the subscription running is still paid
     blocks: [subscription.refund]
   provider:
     ask: Through which provider do we pay, and where are its settings kept?
