@@ -20,6 +20,7 @@ from pursuant.base.errors import bad_input, shorten
 from pursuant.base.money import Money
 
 _LARGEST = 10**limits.NUMBER_DIGITS
+_KEYS = (str, int, date, UUID, Enum, Decimal)  # whose text is what a rule would look them up by
 
 
 def is_sane(number: int | float | Decimal) -> bool:
@@ -31,11 +32,17 @@ def is_sane(number: int | float | Decimal) -> bool:
     return math.isfinite(number) if isinstance(number, float) else abs(number) < _LARGEST
 
 
-def plain(value: Any, where: str, *, lenient: bool = False) -> Any:
+class Unreadable(str):
+    """The text of something that is not data. It can be stored and shown, but proves nothing."""
+
+    __slots__ = ()
+
+
+def plain(value: Any, where: str, *, lenient: bool = False, marked: bool = False) -> Any:
     """A deep copy made only of JSON's types, decimals, dates, times, durations and money.
 
     Dataclasses and pydantic models become dicts. Anything else raises `InputError`, or with
-    `lenient` becomes its text.
+    `lenient` becomes its text, which with `marked` is an `Unreadable`.
     """
     left = limits.DATA_VALUES
 
@@ -57,14 +64,20 @@ def plain(value: Any, where: str, *, lenient: bool = False) -> Any:
         elif isinstance(item, date | timedelta | Money):
             return item
         elif (fields := fields_of(item)) is not None:
+            if marked and not all(isinstance(key, _KEYS) for key in fields):
+                return Unreadable("a record whose keys are not text")
             if lenient or all(isinstance(key, str) for key in fields):
-                return {str(k): copy(v, f"{path}.{k}", depth + 1) for k, v in fields.items()}
+                return {
+                    str(k.value if isinstance(k, Enum) else k): copy(v, f"{path}.{k}", depth + 1)
+                    for k, v in fields.items()
+                }
             raise bad_input("not-data", f"{path} has a key that is not text")
         elif isinstance(item, list | tuple | set | frozenset):
             items = item if isinstance(item, list | tuple) else sorted(item, key=repr)
             return [copy(each, f"{path}[{i}]", depth + 1) for i, each in enumerate(items)]
         if lenient:
-            return describe(item) if isinstance(item, int) else str(item)
+            text = describe(item) if isinstance(item, int) else str(item)
+            return Unreadable(text) if marked else text
         raise bad_input("not-data", f"{path} is {describe(item)}, which a policy cannot read")
 
     return copy(value, where, 0)

@@ -107,6 +107,9 @@ def _syntax(text: str, place: Place) -> tuple[str, ast.expr]:
         raise bad_input("too-deep", "this expression is nested too deeply", place) from None
     if not text.strip():
         raise bad_input("bad-expression", "this expression is empty", place)
+    if isinstance(syntax, ast.Tuple) and (syntax.lineno, syntax.col_offset) == (1, 0):
+        help = "write 1,000 as 1000, join conditions with `and` or `or`, and put a list in [ ]"
+        raise bad_input("bad-expression", "a comma makes this a list, always true", place, help)
     if "#" in text:  # in a folded YAML scalar, a comment would swallow the lines after it
         tokens = tokenize.generate_tokens(io.StringIO(source).readline)
         if any(token.type == tokenize.COMMENT for token in tokens):
@@ -201,6 +204,9 @@ class _Parser:
         if not isinstance(value, int | float):
             raise self.refuse(syntax, "test for a missing value with `is None`" * (value is None))
         written = ast.get_source_segment(self.frame.source, syntax) or ""
+        if written.startswith("00") and not value:  # Python reads 1,000 as the pair 1 and 0
+            message = f"a comma before {written} makes two values, not one number"
+            raise self.error("bad-expression", message, "write 1,000 as 1000 or 1_000")
         try:
             number = value if isinstance(value, int) else Decimal(written)
         except ArithmeticError:

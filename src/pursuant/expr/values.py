@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 from pursuant.base import limits
-from pursuant.base.data import describe, exact, is_sane, plain
+from pursuant.base.data import Unreadable, describe, exact, is_sane, plain
 from pursuant.base.errors import InputError, shorten
 from pursuant.base.money import Money
 
@@ -132,6 +132,8 @@ def adopt(value: Any, path: Path) -> Any:
         if value.tzinfo is None:
             return value.isoformat()  # not a moment until time() is told the zone
         return datetime.combine((utc := value.astimezone(UTC)).date(), utc.timetz())
+    if type(value) is Unreadable:
+        return error(f"{spell(path)} is not data that a policy can read: {shorten(value, 60)}")
     if isinstance(value, Mapping) or callable(value):
         return _Lookup(value, spell(path))
     try:

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from pursuant.base.errors import bad_input
 from pursuant.gate import totals
 from pursuant.gate.call import Call
 from pursuant.gate.decision import Decision, wrong_arguments
@@ -24,6 +25,8 @@ from pursuant.ledger.operations import Intent
 from pursuant.ledger.receipt import Receipt
 from pursuant.policy.verdict import Verdict
 
+_LONGEST_LEASE = timedelta(days=366)
+
 
 @dataclass
 class Admission:
@@ -34,6 +37,9 @@ class Admission:
     lease: timedelta
 
     def __post_init__(self) -> None:
+        # With no lease, a reconciler could declare a running tool failed, and it would run again.
+        if not (isinstance(self.lease, timedelta) and timedelta(0) < self.lease <= _LONGEST_LEASE):
+            raise bad_input("bad-duration", "lease must be a positive timedelta, up to a year")
         self.restored = Restored(self.ledger, self.versions.opened)
 
     def admit(self, call: Call, tool: Tool | None, wait: Wait) -> Receipt | Operation:

@@ -11,8 +11,9 @@ from typing import Any
 from pursuant.base.actor import Actor
 from pursuant.base.data import check_name, describe, digest, plain
 from pursuant.base.errors import InputError, bad_input
+from pursuant.gate.facts import explain
 from pursuant.ledger.outcomes import storable
-from pursuant.policy.action import Action, Execution
+from pursuant.policy.action import Action, Execution, PassedAction
 
 DEFAULT_CASE = "default"
 _IMMUTABLE = frozenset({str, int, float, bool, type(None)})
@@ -66,8 +67,10 @@ def _copy(arguments: Any) -> tuple[dict[str, Any], dict[str, Any], str | None]:
             keywords = copy.deepcopy(keywords)
         return keywords, plain(keywords, "arguments"), None
     except InputError as error:
-        shown = {str(name): storable(value) for name, value in keywords.items()}
-        return {}, shown, error.problems[0].message
+        mistake = error.problems[0].message
+    except Exception as failure:  # the caller's own objects, which may fail in any way
+        mistake = f"they cannot be copied ({explain(failure)})"
+    return {}, {str(name): storable(value) for name, value in keywords.items()}, mistake
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +98,6 @@ def identify(call: Call, action: Action | None) -> Identity:
     else:  # a rule cannot tell a null from an absent argument, so they are one operation
         basis = ["case", call.case, {k: v for k, v in call.arguments.items() if v is not None}]
     subject = "op_" + digest([call.action, scope, *basis])[:32]
-    each_run = execution.repeatable and call.key is None
+    each_run = execution.repeatable and (call.key is None or isinstance(action, PassedAction))
     operation = f"{subject}_{secrets.token_hex(6)}" if each_run else subject
     return Identity(subject, operation, digest([call.action, call.arguments]))

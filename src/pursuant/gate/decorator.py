@@ -79,9 +79,11 @@ class Guarded:
         for name, parameter in self.signature.parameters.items():
             if parameter.kind is parameter.VAR_KEYWORD:
                 arguments |= bound.arguments.get(name, {})
+            elif parameter.default is None and bound.arguments.get(name) is None:
+                continue  # given or left out, it is the same call
             elif name in bound.arguments:
                 arguments[name] = bound.arguments[name]
-            elif name in self.ignored or parameter.default is None:
+            elif name in self.ignored:
                 continue
             elif declared is None or name in declared:
                 arguments[name] = parameter.default

@@ -78,7 +78,7 @@ class Facts(Source):
             found = source if key is _WHOLE else fetch(source, key)
             if self.wait and inspect.isawaitable(found):
                 found = self.wait(found)
-            return {"value": plain(found, path, lenient=True)}
+            return {"value": plain(found, path, lenient=True, marked=True)}
         except Exception as failure:
             return {"error": f"{path} could not be read ({explain(failure)})"}
 

@@ -20,6 +20,7 @@ from pursuant.ledger.receipt import Receipt
 
 log = logging.getLogger("pursuant")
 Reconciler = Callable[[Operation], Any]
+_EMPTIABLE = (str, list, tuple, set, dict)
 PATIENCE = 1.5  # seconds that a repeat waits for a first call that may still be running
 
 
@@ -69,6 +70,7 @@ def reconcile(ledger: Ledger, operation: Operation, reconciler: Reconciler, wait
     except Exception as failure:
         log.warning("%s could not be reconciled: %s", operation.id, explain(failure))
         return operation.receipt
-    if value is None or value is False:
+    # An empty search result is no refund, though it is no proof that there was none.
+    if value is None or value is False or (isinstance(value, _EMPTIABLE) and not value):
         return operation.receipt
     return outcomes.record(ledger, operation.receipt, "done", value, reconciled=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
+import inspect
 import logging
 import os
 from collections.abc import Callable, Mapping
@@ -31,6 +32,7 @@ from pursuant.policy.action import PassedAction
 
 log = logging.getLogger("pursuant")
 T = TypeVar("T")
+_NEVER_RAN = "the caller was cancelled before the tool ran"
 
 
 class Runner:
@@ -69,15 +71,35 @@ class Runner:
             return admitted
         try:
             with running(admitted):
-                value = await tool.arun(call.keywords)
+                value = await self._arun(tool, admitted, call.keywords)
         except Exception as failure:
             return await self._afinish(admitted, *outcome_of(failure))
         except BaseException as failure:
-            # A sync tool's thread outlives a cancellation, so its operation stays running.
+            # A sync tool's thread outlives a cancellation, and `_outlive` records its end.
             if tool.is_async:
                 await self._afinish(admitted, *outcome_of(failure))
             raise
         return await self._afinish(admitted, "done", value=value)
+
+    async def _arun(self, tool: Tool, operation: Operation, keywords: dict[str, Any]) -> Any:
+        if tool.is_async:
+            return await tool.function(**keywords)
+        working = self._submit("tool", lambda: tool.function(**keywords))
+        try:
+            value = await asyncio.wrap_future(working)
+        except asyncio.CancelledError:
+            working.add_done_callback(lambda ended: self._outlive(operation, ended))
+            raise
+        return await value if inspect.isawaitable(value) else value
+
+    def _outlive(self, operation: Operation, working: Future[Any]) -> None:
+        """Nobody waits for this tool any more, but the next call for its operation will ask."""
+        if working.cancelled():
+            self.finish(operation, "failed", _NEVER_RAN)
+        elif (failure := working.exception()) is not None:
+            self.finish(operation, *outcome_of(failure))
+        elif not inspect.isawaitable(value := working.result()):
+            self.finish(operation, "done", value=value)
 
     def finish(
         self, operation: Operation, outcome: Outcome, note: str = "", value: Any = None
@@ -106,7 +128,7 @@ class Runner:
         if admitting.cancelled() or admitting.exception():
             return
         if isinstance(admitted := admitting.result(), Operation):
-            self.finish(admitted, "failed", "the caller was cancelled before the tool ran")
+            self.finish(admitted, "failed", _NEVER_RAN)
 
     def _submit(self, pool: str, work: Callable[[], T]) -> Future[T]:
         # Not the loop's own threads, which a fact source may need; and outcomes have theirs, so

@@ -105,12 +105,6 @@ class Tool:
         value = self.function(**keywords)
         return wait_here(value) if inspect.isawaitable(value) else value
 
-    async def arun(self, keywords: dict[str, Any]) -> Any:
-        if self.is_async:
-            return await self.function(**keywords)
-        value = await asyncio.to_thread(lambda: self.function(**keywords))
-        return await value if inspect.isawaitable(value) else value
-
 
 class Unbound(Tool):
     """An action with no tool can be refused or held as any other. It cannot be allowed."""

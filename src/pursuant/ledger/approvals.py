@@ -85,8 +85,9 @@ def require_person(by: Actor, deed: str) -> None:
 def approve(
     ledger: Ledger, id: str, by: Actor, reason: str = "", lifetime: timedelta = DEFAULT_LIFETIME
 ) -> None:
-    if not timedelta(0) < lifetime <= timedelta(days=366):
-        raise bad_input("bad-duration", "an approval must last for a positive time, up to a year")
+    if not (isinstance(lifetime, timedelta) and timedelta(0) < lifetime <= timedelta(days=366)):
+        message = "an approval must last for a positive timedelta, up to a year"
+        raise bad_input("bad-duration", message)
     _record(ledger, id, by, "approved", reason, lifetime)
 
 

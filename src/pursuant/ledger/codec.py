@@ -11,6 +11,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
+from pursuant.base.data import Unreadable
 from pursuant.base.money import Money
 
 _READERS: dict[str, Callable[[Any], Any]] = {
@@ -19,6 +20,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "$date": date.fromisoformat,
     "$duration": lambda micros: timedelta(microseconds=micros),
     "$money": lambda parts: Money(*parts),
+    "$unreadable": Unreadable,
 }
 _AS_IS = frozenset({str, int, float, bool, type(None)})
 
@@ -38,7 +40,7 @@ def _tagged(value: Any) -> Any:
         return {"$time" if isinstance(value, datetime) else "$date": value.isoformat()}
     if isinstance(value, timedelta):
         return {"$duration": value // timedelta(microseconds=1)}
-    return value
+    return {"$unreadable": str(value)} if type(value) is Unreadable else value
 
 
 def _untagged(members: dict[str, Any]) -> Any:

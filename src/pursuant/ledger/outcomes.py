@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pursuant.base.actor import Actor
 from pursuant.base.data import plain
 from pursuant.base.errors import NotFound, NotPermitted, bad_input, shorten
-from pursuant.ledger import approvals, audit, operations, receipts
+from pursuant.ledger import approvals, audit, codec, operations, receipts
 from pursuant.ledger.database import Ledger
 from pursuant.ledger.operations import Intent
 from pursuant.ledger.receipt import Receipt
@@ -49,9 +49,11 @@ def record(
             operations.set_state(db, intent.id, outcome)
         elif reconciled:
             return receipts.get(db, started.id)
-        elif outcome == "done" and intent.state != "done":
+        elif outcome == "done" and intent.state != "done" and not _is_another(intent, started):
             # It was settled as not having happened, and then it did. The tool knows best.
-            operations.set_state(db, intent.id, "done", receipt_id=started.id)
+            call = {"receipt_id": started.id, "digest": started._context["digest"]}
+            amount = codec.encode(started.amount)
+            operations.set_state(db, intent.id, "done", **call, amount=amount)
         else:
             late = {"receipt": started.id, "outcome": outcome, "note": ended.note}
             audit.append(db, started.case, "reported_late", by, now, **late)
@@ -62,8 +64,14 @@ def record(
     return ended
 
 
+def _is_another(intent: Intent, started: Receipt) -> bool:
+    """Voided and begun again with other arguments: an old report cannot say how that ended."""
+    return intent.state in _OPEN and intent.digest != started._context["digest"]
+
+
 def find(ledger: Ledger, id: str) -> tuple[Intent, Receipt]:
     """An operation and its latest receipt, by the id of the operation or of any of its receipts."""
+    receipts.check_id(id)
     with ledger.read() as db:
         operation = receipts.get(db, id).operation if id.startswith("rcpt_") else id
         intent = operations.get(db, operation) if operation and operation.isprintable() else None

@@ -11,7 +11,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, select
 
 from pursuant.base.actor import Actor
-from pursuant.base.errors import NotFound, shorten
+from pursuant.base.data import check_name, describe
+from pursuant.base.errors import NotFound, bad_input, shorten
 from pursuant.ledger import audit, codec, outbox
 from pursuant.ledger.receipt import Receipt, Status
 from pursuant.ledger.schema import holds, receipts
@@ -118,7 +119,13 @@ def set_outcome(
     outbox.tell(db, receipt.status, receipt, at, by=by)
 
 
+def check_id(id: Any) -> None:
+    if not isinstance(id, str):
+        raise bad_input("bad-name", f"an id is text, such as receipt.id, not {describe(id)}")
+
+
 def get(db: Connection, id: str) -> Receipt:
+    check_id(id)
     row = db.execute(_BY_ID, {"id": id}).first() if id.isprintable() else None
     if row is None:
         raise NotFound(f'there is no receipt "{shorten(id, 60)}"')
@@ -156,11 +163,11 @@ def latest(
     """Newest first. `before` is the last id of the page before."""
     query = select(receipts).order_by(receipts.c.id.desc()).limit(limit)
     if case is not None:
-        query = query.where(receipts.c.case_id == case)
+        query = query.where(receipts.c.case_id == check_name(case, "case"))
     if status is not None:
         query = query.where(receipts.c.status == status)
     if before is not None:
-        query = query.where(receipts.c.id < before)
+        query = query.where(receipts.c.id < check_name(before, "before"))
     return [from_row(row) for row in db.execute(query)]
 
 
