@@ -75,7 +75,8 @@ def test_a_rules_quote_may_change_by_the_answered_figure_alone(folder, now, load
     assert len(findings(folder)[1]) == 2
     replace_in(folder / "policy.md", "for 30 days", now)
     violations, warnings = findings(folder)
-    assert (not violations, warnings) == (loads, ["contradicts-answer faq.md:5"])
+    still_wrong = ["policy.md:9"] * (now == "for 60 days") + ["faq.md:5"]
+    assert (not violations, warnings) == (loads, [f"contradicts-answer {at}" for at in still_wrong])
 
 
 def test_a_document_corrected_for_a_superseded_answer_contradicts_the_new_one(folder):
@@ -85,6 +86,12 @@ def test_a_document_corrected_for_a_superseded_answer_contradicts_the_new_one(fo
         [],
         ["contradicts-answer policy.md:9", "contradicts-answer faq.md:5"],
     )
+
+
+def test_a_document_corrected_to_a_figure_that_nobody_chose_contradicts_the_answer(folder):
+    decide(folder, 30)
+    replace_in(folder / "faq.md", "14 days", "60 days")
+    assert findings(folder) == ([], ["contradicts-answer faq.md:5"])
 
 
 def test_an_answer_excuses_no_figure_that_a_rule_has_written_in(folder):

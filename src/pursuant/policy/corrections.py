@@ -132,15 +132,17 @@ def _claims(question: Question, uses: list[_Use]) -> Iterator[tuple[Cite, Value]
 
 def _contradiction(project: Project, id: str, cite: Cite, claimed: Value) -> Place | None:
     answer = project.answers[id].value
-    if (found := project.library.locate(cite)) is None:  # corrected to an earlier answer, perhaps
-        earlier = _figures(each.value for each in project.decisions.history[id])
-        return restated(project.library, cite, _figures([claimed]), earlier - _figures([answer]))
+    if (found := project.library.locate(cite)) is None:  # corrected, but perhaps to another figure
+        cited = project.library.documents.get(cite.doc.partition("#")[0])
+        passages = cited.passages if cited else ()
+        others = {n for each in passages for n in numbers_in(each.text)} - _figures([answer])
+        return restated(project.library, cite, _figures([claimed]), others)
     document, span = found
     agrees = same(claimed, answer) or _figures([answer]) & numbers_in(cite.quote)
     if agrees or document.file == project.decisions.register.file:
         return None
     line = document.passages[span.first].line_of(span.start)
-    return Place(document.file, line, 0, shorten(" ".join(cite.quote.split())))
+    return document.place(line, shorten(" ".join(cite.quote.split())))
 
 
 def _cites_of(question: Question) -> list[Cite]:
