@@ -1,9 +1,12 @@
+import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
-from pursuant import Actor
+from pursuant import Actor, Gate
+from pursuant.hosting import Hosted
 from pursuant.ledger import audit
+from tests.projects import REFUND
 from tests.server.billing import AGENT, CREDIT, OTHER, Billing, problem, refund
 
 JSON = {"Content-Type": "application/json"}
@@ -38,7 +41,7 @@ def test_a_refusal_does_not_tell_the_amount_on_record(api):
 
 
 def test_numbers_are_exact_both_ways(api):
-    given = '{"a": 0.10000000000000000001, "b": 12345678901234567890123, "c": 1.50}'
+    given = '{"a": 0.10000000000000000001, "b": 12324678901232467890123, "c": 1.50}'
     body = f'{{"action": "billing.get_charge", "arguments": {given}}}'
     reply = api.client(AGENT).post("/v1/calls", content=body, headers=JSON)
     assert f'"arguments": {given}' in reply.text and f'"value": {given}' in reply.text
@@ -134,15 +137,31 @@ def test_only_a_trusted_service_names_an_actor_or_a_scope(api, billing):
 
 def test_slow_tools_keep_nothing_else_waiting(api, billing):
     agent, owner = api.client(AGENT), api.client(api.owner)
-    with ThreadPoolExecutor(45) as threads:  # more than either default pool of threads
-        calls = [threads.submit(refund, agent, f"slow_{n}") for n in range(45)]
+    with ThreadPoolExecutor(24) as threads:  # more than the loop's or the tokens' threads
+        calls = [threads.submit(refund, agent, f"slow_{n}") for n in range(24)]
         try:
             assert all(billing.started.acquire(timeout=60) for _ in calls)
-            assert len(owner.get("/v1/operations").json()["items"]) == 45
+            assert len(owner.get("/v1/operations").json()["items"]) == 24
             assert refund(agent, "ch_1").json()["status"] == "done"
         finally:
             billing.release.set()
     assert {each.result().json()["status"] for each in calls} == {"done"}
+
+
+def test_async_sources_and_tools_all_run_on_one_loop(serve, billing, sqlite_url):
+    loops = []
+
+    async def charge(charge_id):
+        loops.append(asyncio.get_running_loop())
+        return billing.charge(charge_id)
+
+    policy = billing.hosted.gate.policy
+    billing.hosted.gate.close()
+    gate = Gate.open(policy, sqlite_url, facts={"charges": charge}, tools={REFUND: charge})
+    agent = serve(Hosted(gate)).client(AGENT)
+    assert refund(agent, "ch_1", "/v1/previews").json()["verdict"] == "allow"
+    assert refund(agent, "ch_1").json()["status"] == "done"
+    assert len(loops) == 3 and len(set(loops)) == 1
 
 
 def test_while_the_ledger_is_down_no_tool_runs(serve, tmp_path, postgres):

@@ -129,11 +129,17 @@ def in_event_loop() -> bool:
     return True
 
 
+# A server sets this for the threads that it starts, so that all async sources share its loop.
+home_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("home_loop", default=None)
+
+
 def wait_here(awaitable: Awaitable[Any]) -> Any:
     if in_event_loop():
         if inspect.iscoroutine(awaitable):
             awaitable.close()
         raise PursuantError("this function is async: inside an event loop, use gate.acall")
+    if loop := home_loop.get():
+        return wait_on(loop)(awaitable)
     return asyncio.run(_awaited(awaitable))
 
 

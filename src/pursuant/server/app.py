@@ -14,7 +14,7 @@ from pursuant.server import api, problems
 from pursuant.server.edge import Edge
 from pursuant.server.metrics import Metrics
 
-TOOL_THREADS = 128  # sync tools that one process runs at once
+_THREADS = 64
 
 
 def create_app(hosted: Hosted) -> FastAPI:
@@ -36,8 +36,8 @@ def create_app(hosted: Hosted) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    # Sync tools run on the loop's threads, of which there are by default only a handful. Tokens are
-    # checked on others, so that slow tools never keep a person from approving or settling.
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(TOOL_THREADS, "tool"))
+    # Whatever may wait for a provider or a fact source runs on the loop's threads, by default only
+    # a handful. Tokens are checked on others, so that it never keeps a person from deciding.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS, "slow"))
     with ThreadPoolExecutor(8, "access") as app.state.access_threads:
         yield

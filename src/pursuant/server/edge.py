@@ -13,6 +13,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pursuant.base import limits
+from pursuant.gate.tools import home_loop
 from pursuant.server.metrics import Metrics
 from pursuant.server.problems import Refusal, refusal_for
 
@@ -43,6 +44,7 @@ class Edge:
         began, noted = time.perf_counter(), dict[str, Any](request=f"req_{secrets.token_hex(8)}")
         scope["pursuant.noted"], scope["pursuant.limit"] = noted, limits.REQUEST_BYTES
         _keep_slashes_escaped(scope)
+        home_loop.set(asyncio.get_running_loop())
 
         async def answer(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -15,7 +15,7 @@ from pursuant.base.actor import Actor
 from pursuant.base.data import check_name
 from pursuant.base.errors import InputError, NotFound, bad_input
 from pursuant.gate.call import DEFAULT_CASE, Call
-from pursuant.gate.tools import Operation, wait_on
+from pursuant.gate.tools import Operation, wait_here
 from pursuant.ledger import audit
 from pursuant.ledger.members import Member
 from pursuant.ledger.outcomes import Outcome, storable
@@ -168,9 +168,8 @@ async def claim(request: Request, access: Caller, body: NewCall, key: Key) -> Re
     gate = access.hosted.gate
     if body.action in gate._runner.tools:  # or a caller could record a refund that nobody made
         raise Refusal(409, "has-tool", f"this server runs {body.action} itself: use /v1/calls")
-    asked, wait = await _call_of(request, access, body, key), wait_on(asyncio.get_running_loop())
-    admitting = gate._runner._submit("admit", lambda: gate._admission.admit(asked, None, wait))
-    got = await asyncio.wrap_future(admitting)
+    asked = await _call_of(request, access, body, key)
+    got = await asyncio.to_thread(gate._admission.admit, asked, None, wait_here)
     operation, receipt = (brief(got), got.receipt) if isinstance(got, Operation) else (None, got)
     told = await shown(request, access, receipt, Member(asked.actor.id, asked.scope))
     return reply({"operation": operation, "receipt": told})
