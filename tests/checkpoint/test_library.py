@@ -24,7 +24,12 @@ SECRETS = [
     f"password: {FILLER}",
     "-----BEGIN " + f"PRIVATE KEY-----\n{FILLER}\n-----END PRIVATE KEY-----",
     f"eyJ{FILLER}.{FILLER}.{FILLER}",
+    f"https://{FILLER}@git.example.org/app",
+    f"Cookie: sid={FILLER}",
+    {"token": FILLER},
     {"client_secret": FILLER},
+    {"api_key": [FILLER]},
+    {"password": 48151623},
 ]
 
 

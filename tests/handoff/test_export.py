@@ -5,9 +5,9 @@ from decimal import Decimal
 import pytest
 
 from pursuant import Actor, InputError, NothingHappened
-from pursuant.checkpoint import dumps, validate
+from pursuant.checkpoint import compact, dumps, fork, validate
 from pursuant.checkpoint.objects import by_id, every
-from tests.checkpoint.documents import full, said, step
+from tests.checkpoint.documents import BEFORE, full, said, step
 from tests.handoff.cases import AGENT, LEAD, SIGN, UNTIL_SIGNED, action, case
 from tests.support import pursuant
 
@@ -177,3 +177,55 @@ def test_questions_that_an_agent_raised_go_with_the_case_while_they_are_open(sho
     shop.gate.ask("Elsewhere?", by=AGENT, case="another")
     shop.gate.answer(ids[0], "No.", by=Actor("owner", keys=["policy:decide"]))
     assert every(exported(shop.gate), "statements/*/text") == ["Shade?"]
+
+
+def test_a_distant_ancestor_is_a_replay_at_a_new_ledger(shop):
+    shop.gate.restore(first := case(action()), case="c")
+    (second := shop.elsewhere()).restore(compact(fork(exported(shop.gate))[0]), case="c")
+    (third := shop.elsewhere()).restore(exported(second), case="c")
+    assert third.restore(first, case="d").replay
+
+
+def test_a_plan_that_was_carried_out_differently_shows_the_real_call(shop):
+    planned = action(call={"tool": "repay", "arguments": {"order": "A7", "amount": 90}})
+    shop.gate.restore(first := case(planned), case="c")
+    assert shop.call(order="A7", amount=5).status == "done"
+    for _ in range(2):  # and only once, when the export has come back
+        document = exported(shop.gate, first)
+        assert every(document, "operations/*/call/arguments/amount").count(5) == 1
+        assert set(every(document, "operations/*/status")) == {"completed"}
+        shop.gate.restore(first := document, case="c")
+
+
+@pytest.mark.parametrize(
+    "form, status, expiry",
+    [
+        ({"status": "revoked"}, "awaiting", ""),
+        ({"status": "expired"}, "awaiting", ""),
+        ({"status": "approved", "expires_at": "2026-01-01T00:00:00Z"}, "approved", "2026-01-01"),
+    ],
+)
+def test_an_approval_that_has_lapsed_is_not_exported_as_standing(shop, form, status, expiry):
+    claim = {"decided_by": "lead", "decided_at": BEFORE, "evidence": ["form"]}
+    shop.gate.restore(first := case(SIGN | {"status": "approved", "approval": claim}), case="c")
+    shop.forms["F1"] = form
+    [approval] = exported(shop.gate, first)["operations"]
+    assert (approval["status"], approval.get("expires_at", "")[:10]) == (status, expiry)
+
+
+def test_a_command_closes_a_question_of_a_case(shop):
+    shop.gate.restore(case(statements=[said("q", "question", "agent")]), case="c")
+    where = ("-p", shop.folder / "0", "--ledger", shop.ledger)
+    listed = pursuant("questions", *where).stdout
+    assert "case c was handed over with 1 open question\n  q: " in listed
+    who = ("--by", "lead", "--key", "refunds:approve", "--reason", "No.")
+    assert pursuant("checkpoint", "lift", "q", "--case", "c", *who, *where).returncode == 0
+    assert shop.gate.case_questions("c") == []
+
+
+def test_a_case_that_comes_back_paid_is_not_exported_as_planned(shop):
+    shop.gate.restore(case(action(idempotency_key="k")), case="c")
+    (other := shop.elsewhere()).restore(exported(shop.gate), case="c")
+    assert shop.call(gate=other).status == "done"
+    shop.gate.restore(exported(other), case="c")
+    assert set(every(exported(shop.gate), "operations/*/status")) == {"completed"}

@@ -2,13 +2,16 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
+from sqlalchemy import func
 
 from pursuant import Actor, InputError, NotFound, NothingHappened, NotPermitted, PolicyError
 from pursuant.checkpoint import fork
 from pursuant.gate.decision import decide_again
 from pursuant.ledger import audit
+from pursuant.ledger.schema import receipts
 from tests.checkpoint.documents import AFTER, BEFORE, changed, said, step
 from tests.handoff.cases import AGENT, CREDIT, LEAD, SIGN, UNTIL_SIGNED, action, case, child_of
+from tests.support import pursuant
 
 APPROVED = {"status": "approved"}
 CLAIM = {"decided_by": "lead", "decided_at": BEFORE, "evidence": ["form"]}
@@ -293,3 +296,75 @@ def test_a_project_maps_its_own_names_and_fields(shop):
     assert shop.call(gate=gate).status == "done"
     with pytest.raises(PolicyError, match='did you mean "repay"'):
         shop.open(handoff={"tools": {"pay": "repai"}})
+
+
+def test_a_note_that_the_caller_adds_does_not_meet_a_scope(shop):
+    general = step("wait", until=UNTIL_SIGNED["until"])
+    shop.gate.restore(case(SIGN, action(), stops=[UNTIL_SIGNED]), case="c")
+    shop.gate.restore(case(SIGN | {"target": "order"}, stops=[general]), case="d")
+    shop.forms["F1"] = APPROVED | {"scope": "B1"}
+    assert outcome(shop.call(order="A7", note="B1")) == "ask"
+    shop.forms["F1"] = APPROVED | {"scope": "credit for order A7"}
+    assert outcome(shop.call("credit", case="d", item="B1", note="A7", amount=5)) == "ask"
+    assert outcome(shop.call("credit", case="d", item="A7", amount=5)) == "done"
+
+
+@pytest.mark.parametrize("order, expected", [("A7", "done"), ("B1", "ask")])
+def test_an_approval_that_names_another_target_covers_nothing(shop, order, expected):
+    planned = action(call={"tool": "credit", "arguments": {"item": "A7"}})
+    shop.gate.restore(case(SIGN, planned, stops=[UNTIL_SIGNED]), case="c")
+    shop.forms["F1"] = APPROVED | {"order_id": order}
+    assert outcome(shop.call("credit", item="A7", amount=5)) == expected
+
+
+def test_a_borrowed_key_does_not_carry_out_an_operation(shop):
+    first = step("first", kind="action", status="planned", target="payout", idempotency_key="f")
+    shop.gate.restore(case(first, action(idempotency_key="k", depends_on=["first"])), case="c")
+    assert shop.call("look", key="f").status == "done"
+    assert outcome(shop.call("credit", key="f", amount=1)) == "ask"
+    assert outcome(shop.call()) == "ask"
+    assert shop.call("credit", key="f", payout="P1", amount=1).status == "done"
+    assert outcome(shop.call(key="k", order="B1")) == "ask"
+    assert (shop.call().status, shop.paid[-1]) == ("done", ({"order": "A7"}, "k"))
+
+
+def test_a_new_key_or_a_replay_in_a_new_case_does_not_reopen_what_is_completed(shop):
+    planned = case(action(call=CREDIT, idempotency_key="k"))
+    paid = child_of(planned, action("completed", call=CREDIT, idempotency_key="k"))
+    shop.gate.restore(paid, case="c")
+    shop.gate.restore(planned, case="d")
+    for options in ({"key": "new"}, {"case": "d"}):
+        assert shop.call("credit", **options, **CREDIT["arguments"]).status == "refused"
+
+
+def test_a_key_that_was_taken_out_as_a_secret_is_not_sent(shop):
+    shop.gate.restore(case(action(idempotency_key="sk_" + "live_abcd1234efgh")), case="c")
+    shop.gate.approve(shop.call().id, by=LEAD)
+    assert shop.call().status == "done" and shop.paid[0][1].startswith("op_")
+
+
+def test_replay_decides_the_guard_again_on_what_was_recorded(durable_shop):
+    shop, mapped = durable_shop, {"records": {"shop.form": {"states": {"approved": ["yes"]}}}}
+    shop.gate = shop.open(handoff=mapped)
+    planned = action(call=CREDIT, idempotency_key="k")
+    shop.gate.restore(case(SIGN, planned, stops=[UNTIL_SIGNED, step("prose")]), case="c")
+    waited = shop.call("credit", **CREDIT["arguments"])
+    shop.gate.shadow("credit", CREDIT["arguments"], actor=AGENT, case="c")
+    shop.gate.approve(shop.call(order="B1").id, by=LEAD)
+    shop.gate.reject(shop.call(order="C2").id, by=LEAD)
+    assert [shop.call(order=id).status for id in ("B1", "C2")] == ["done", "refused"]
+    shop.forms["F1"] = {"status": "yes", "expires_at": AFTER}
+    paid = shop.call("credit", **CREDIT["arguments"])
+    assert shop.call("credit", note="again", **CREDIT["arguments"]).status == "refused"
+    shop.gate.lift("c", "prose", by=LEAD, reason="Read and understood.")
+    assert shop.call(order="D4").status == "done"
+    done = pursuant("replay", "--ledger", shop.ledger)
+    assert (done.stdout, done.returncode) == ("9 receipts replayed, 0 different\n", 0)
+
+    with shop.gate._ledger.write() as db:
+        for receipt, old, new in ((waited, "pending", "yes"), (paid, "yes", "pending")):
+            edited = func.replace(receipts.c.record, f'"{old}"', f'"{new}"')
+            db.execute(receipts.update().where(receipts.c.id == receipt.id).values(record=edited))
+    done = pursuant("replay", "--ledger", shop.ledger)
+    assert f'{paid.id}: guarded verdict was "allow", and replays as "hold"' in done.stdout
+    assert done.stdout.endswith("2 different\n") and done.returncode == 1

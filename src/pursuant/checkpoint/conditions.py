@@ -90,8 +90,13 @@ class Conditions:
             ours, theirs = attempt.arguments.get(name), record.field(name)
             if None not in (ours, theirs) and loosely(ours) != loosely(theirs):
                 return "ask", f"{record.name} does not cover this call's arguments"
-        scope = record.field("scope")
-        if scope is None or _covers(scope, attempt, (acted_on or approved or {}).get("key")):
+        target = acted_on or approved or {}
+        if (type := target.get("type")) and type not in _NOT_SCOPE:
+            for about in map(record.field, (type, f"{type}_id")):
+                if isinstance(about, str) and loosely(about) != loosely(target["key"]):
+                    return "ask", f"{record.name} is about another {quote(type)} than this call is"
+        scope, subject = record.field("scope"), _subject(attempt, recorded[0])
+        if scope is None or _covers(scope, attempt, subject, target.get("key")):
             return None
         return "ask", f"the scope of {record.name} does not show that it covers this call"
 
@@ -142,15 +147,23 @@ def is_essential(requirement: Requirement) -> bool:
     return requirement["necessity"] == "required" and not requirement.get("fallback")
 
 
-def _covers(scope: Any, attempt: Attempt, target: str | None) -> bool:
+def _subject(attempt: Attempt, recorded: Mapping[str, Any]) -> list[Any]:
+    """The values that say what a call acts on. A note that the caller adds is not one of them."""
+    given = attempt.arguments
+    names = [*attempt.once, *(name for name in recorded if recorded[name] == given.get(name))]
+    values = list(leaves([given.get(name) for name in names or given]))
+    return values if names or sum(isinstance(each, str) for each in values) == 1 else []
+
+
+def _covers(scope: Any, attempt: Attempt, subject: list[Any], target: str | None) -> bool:
     """A scope is some arguments, or the key of what is acted on, or a list of such scopes."""
     if isinstance(scope, list):
-        return any(_covers(each, attempt, target) for each in scope)
+        return any(_covers(each, attempt, subject, target) for each in scope)
     if isinstance(scope, dict):
         given = attempt.arguments
         return bool(scope) and all(canonical(given.get(k)) == canonical(scope[k]) for k in scope)
     if not isinstance(scope, str):
         return False
-    if scope == attempt.action or scope in leaves(attempt.arguments):
+    if scope == attempt.action or scope in subject:
         return True
-    return target in leaves(attempt.arguments) and target in re.findall(r"[\w-]+", scope)
+    return target in subject and target in re.findall(r"[\w-]+", scope)

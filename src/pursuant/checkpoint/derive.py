@@ -109,8 +109,8 @@ def _child(document: Document, method: Any, now: datetime | None) -> Checkpoint:
     omissions = every(child, "derivation/omissions/*") + (
         [dict(SECRETS_OMITTED)] if secrets else []
     )
+    child["derivation"] = {"method": method, "inputs": objects.inputs_from(child)}
     child["parent"] = {"id": child["id"], "digest": digest_of(document)}
-    child["derivation"] = {"method": method, "inputs": [{"checkpoint": child["id"]}]}
     child["source"]["producer"] = {"name": "pursuant"}
     if omissions:
         child["derivation"]["omissions"] = omissions

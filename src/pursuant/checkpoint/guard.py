@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pursuant.checkpoint.conditions import Conditions, Kind, Objection, is_essential, words
-from pursuant.checkpoint.matching import Attempt, Match, match, mentions, short_name
+from pursuant.checkpoint.matching import Attempt, Match, identifies, match, mentions, short_name
 from pursuant.checkpoint.model import Operation, StopCondition
 from pursuant.checkpoint.plan import SPENT
 from pursuant.checkpoint.records import time_of
@@ -26,7 +26,7 @@ class Guard:
         self.pending = [  # the operations that this call would carry out
             op
             for op in self.matched
-            if self.matches[op["id"]] >= Match.SAME
+            if self.matches[op["id"]] >= Match.KEYED
             and op["status"] not in ("completed", "cancelled")
         ]
         self.is_planned = any(self.matches[op["id"]] is Match.EXACT for op in self.pending)
@@ -34,14 +34,19 @@ class Guard:
     def in_its_case(self) -> list[Objection]:
         return [each for each in self._all() if each.id not in self.conditions.lifted]
 
-    def from_another_case(self) -> Iterator[Objection]:
-        """Only what was paid, or may have been, reaches beyond a checkpoint's own case."""
+    def from_another_case(self, handed: str | None) -> Iterator[Objection]:
+        """Only what was paid, or may have been, reaches beyond a checkpoint's own case.
+
+        `handed` is the key that the call has from a checkpoint of its own case.
+        """
         if self.attempt.repeatable:
             return
         for operation in self.matched:
             recorded = operation["call"].get("arguments") if "call" in operation else None
-            identified = self._has_key_of(operation) or (
-                bool(self.attempt.once) and set(self.attempt.once) <= set(recorded or ())
+            identified = (
+                self._has_key_of(operation)
+                or (handed is not None and handed == operation.get("idempotency_key"))
+                or identifies(self.attempt.once, recorded or {})
             )
             if operation["status"] not in SPENT or operation["id"] in self.conditions.lifted:
                 continue
@@ -56,6 +61,10 @@ class Guard:
         for operation in self.matched:
             yield from self._progress(operation)
             yield from self._dependencies(operation)
+        for operation in self.pending:
+            if self.matches[operation["id"]] is Match.KEYED:  # the key is no secret from an agent
+                why = f"this call has the key of {words(operation)}, and other arguments"
+                yield Objection("ask", operation["id"], why)
         for stop in self.plan.stops:
             yield from self._stop(stop)
         if self.attempt.consequential:
@@ -76,8 +85,9 @@ class Guard:
             yield Objection(kind, operation["id"], f"this call matches {words(operation)}, {why}")
 
     def _may_be_another(self, operation: Operation) -> bool:
-        keys = {self.attempt.key, operation.get("idempotency_key")}
-        own_key = not self.attempt.once and len(keys - {None}) == 2
+        """A new key does not make it another operation, unless the checkpoint plans that one."""
+        planned = any(self._has_key_of(each) for each in self.pending if each is not operation)
+        own_key = planned and not self.attempt.once
         return own_key or self.attempt.repeatable or self.matches[operation["id"]] is Match.ALIKE
 
     def _outcome(self, operation: Operation) -> tuple[Kind, str] | None:
@@ -143,7 +153,7 @@ class Guard:
         """Whether a stop condition surely covers this call ("refuse"), or only might ("ask")."""
         forbidden = [self.plan.operations[id] for id in stop.get("applies_to", ())]
         for operation in forbidden:
-            if self.matches.get(operation["id"], Match.NONE) >= Match.SAME:
+            if self.matches.get(operation["id"], Match.NONE) >= Match.KEYED:
                 return "refuse", operation
         if not self.attempt.consequential:
             return None

@@ -28,17 +28,20 @@ class Attempt:
 class Match(IntEnum):
     NONE = 0
     ALIKE = 1  # it differs in spelling only, or the checkpoint says too little to tell
-    SAME = 2  # the same operation by its `once` arguments or its key, with other arguments
-    EXACT = 3  # section 6.6: the same tool, and every recorded argument is equal
+    KEYED = 2  # it has the operation's key, but its arguments do not bear that out
+    SAME = 3  # the same operation by its `once` arguments, or by its key and its target
+    EXACT = 4  # section 6.6: the same tool, and every recorded argument is equal
 
 
 def match(attempt: Attempt, operation: Operation, target: str | None, settings: Settings) -> Match:
     """`target` is the key of the resource that the operation acts on."""
     same_key = attempt.key is not None and attempt.key == operation.get("idempotency_key")
     if "call" not in operation:
+        if not attempt.consequential:  # reading causes no effect, whatever key it is given
+            return Match.SAME if same_key and operation.get("effect") == "none" else Match.NONE
         if same_key:
-            return Match.SAME
-        return Match.ALIKE if attempt.consequential and mentions(attempt, target) else Match.NONE
+            return Match.SAME if target is None or mentions(attempt, target) else Match.KEYED
+        return Match.ALIKE if mentions(attempt, target) else Match.NONE
     action = settings.action_for(operation["call"]["tool"])
     if short_name(action) != short_name(attempt.action):
         return Match.NONE
@@ -51,8 +54,10 @@ def match(attempt: Attempt, operation: Operation, target: str | None, settings: 
     if action == attempt.action:
         if agree(recorded, canonical):
             return Match.EXACT
-        if same_key or (identifying and agree(identifying, canonical)):
+        if identifying and agree(identifying, canonical):
             return Match.SAME
+        if same_key:
+            return Match.KEYED
     elif "." in action and "." in attempt.action:  # shop.refund is not billing.refund
         return Match.NONE
     return Match.ALIKE if agree(identifying or recorded, loosely) else Match.NONE

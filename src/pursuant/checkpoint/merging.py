@@ -34,6 +34,8 @@ def merge(latest: Checkpoint, earlier: Sequence[Checkpoint]) -> Checkpoint:
     merged = copy.deepcopy(latest)
     for other in earlier:
         _absorb(merged, other)
+    if earlier:
+        _complete_copies(merged)
     for source in (latest, *earlier):
         _keep_unplanned_stopped(merged, source)
     return merged
@@ -102,6 +104,19 @@ def _keep_progress(old: dict[str, Any], new: dict[str, Any]) -> None:
         new["status"] = old["status"]
     if resumes := [each["resume"] for each in (old, new) if "resume" in each]:
         new["resume"] = max(resumes, key=_CAUTION.index)
+
+
+def _complete_copies(merged: Checkpoint) -> None:
+    """An earlier record of an operation, kept under a new id, must not offer it again."""
+    keyed = [
+        (canonical([op.get("call"), op["idempotency_key"]]), op)
+        for op in merged.get("operations", ())
+        if op["kind"] == "action" and "idempotency_key" in op
+    ]
+    done = {identity for identity, op in keyed if op["status"] == "completed"}
+    for identity, operation in keyed:
+        if identity in done and operation["status"] not in objects.TERMINAL:
+            operation["status"] = "completed"
 
 
 def _keep_unplanned_stopped(merged: Checkpoint, source: Checkpoint) -> None:

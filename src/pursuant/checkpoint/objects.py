@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Any
 
-from pursuant.checkpoint.model import Checkpoint, Operation, Statement, StopCondition
+from pursuant.checkpoint.model import Checkpoint, Input, Operation, Statement, StopCondition
 
 TERMINAL = ("completed", "cancelled", "rejected")
 OPEN = ("planned", "awaiting", "uncertain")
+_ANCESTORS = 100  # that a child names
 
 # Routes are member names; * stands for every item of a list.
 _OBJECTS = {
@@ -119,6 +120,18 @@ def stop_conditions(checkpoint: Checkpoint) -> list[StopCondition]:
 
 def method_of(checkpoint: Checkpoint) -> str:
     return checkpoint["derivation"]["method"] if "derivation" in checkpoint else ""
+
+
+def lineage(checkpoint: Checkpoint) -> list[str]:
+    """The checkpoints that it names as its ancestors, the nearest first."""
+    ids = every(checkpoint, "parent/id") + every(checkpoint, "derivation/inputs/*/checkpoint")
+    return [id for id in dict.fromkeys(ids) if id != checkpoint["id"]]
+
+
+def inputs_from(*sources: Checkpoint) -> list[Input]:
+    """With their ancestors, so that whoever holds only the child can tell a replay of one."""
+    older = [id for source in sources for id in lineage(source)][:_ANCESTORS]
+    return [{"checkpoint": id} for id in dict.fromkeys([*(s["id"] for s in sources), *older])]
 
 
 def is_active(statement: Statement) -> bool:

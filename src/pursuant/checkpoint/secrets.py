@@ -23,7 +23,9 @@ _LOOKS = {
     "an authorization header": r"(?i:\bbearer (?=[\w.~+/-]{0,60}\d)"
     r"|authorization: ?(?:basic|bearer) )"
     r"([\w.~+/=-]{12,}+)",
+    "a session cookie": r"(?i:\bcookie: ?)[\w.-]{1,60}+=([^\s;\"']{12,}+)",
     "a password in a URL": r"://([^\s/?#@:]{0,200}+:[^\s/?#@]{1,500}+@)",
+    "a token before a host": r"://((?=[\w.~%-]{0,60}\d)[\w.~%-]{20,500}+@)",
     "a token in a URL": r"(?i:[?&#]"
     r"(?:(?:access|id|refresh|auth|private|x-amz-security)[_-]?)?token="
     r"|[?&](?:api[_-]?key|(?:client_)?secret|password|sig|(?:x-amz-|x-goog-)?signature)=)"
@@ -34,6 +36,7 @@ _LOOKS = {
 }
 # Most text has none of these, and needs no closer look.
 _HINT = re.compile(r"[_=:@]|sk-|-----|A[KS]IA|AIza|glpat-|xox|eyJ|earer|EARER")
+_OPAQUE = re.compile(r"(?=\D*+\d)[\w.~+/=-]{20,}+")
 _NAME = re.compile(
     r"(?:password|passwd|passphrase|secret|(?:api|access|secret|private)key|^authorization"
     r"|(?:access|refresh|auth|session|bearer|api|id)token|^(?:session|set)?cookie)$"
@@ -66,7 +69,17 @@ def _without_secret(found: re.Match[str]) -> str:
 
 
 def _is_named_secret(name: str, value: Any) -> bool:
-    return isinstance(value, str) and value not in ("", MARK) and is_secret_name(name)
+    if name.lower() in ("token", "credential", "credentials") and isinstance(value, str):
+        return bool(_OPAQUE.fullmatch(value))  # these names also have innocent, short values
+    return _could_be_secret(value) and is_secret_name(name)
+
+
+def _could_be_secret(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(_could_be_secret(item) for item in value if not isinstance(item, list))
+    if type(value) in (int, float):
+        return bool(value >= 1000)  # a PIN, and not a flag or a count
+    return isinstance(value, str) and value not in ("", MARK)
 
 
 def find_secrets(value: Any, at: tuple[str | int, ...] = ()) -> Iterator[Finding]:

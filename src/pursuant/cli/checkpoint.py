@@ -12,11 +12,12 @@ import typer
 
 from pursuant import checkpoint as library
 from pursuant.base import limits
+from pursuant.base.actor import Actor
 from pursuant.base.errors import Place, bad_input
 from pursuant.base.text import decode, read_bytes
 from pursuant.checkpoint.ijson import UNREADABLE
 from pursuant.checkpoint.validation import load_redacted
-from pursuant.cli.options import HERE, AsJson, LedgerUrl, Project
+from pursuant.cli.options import HERE, AsJson, By, Keys, LedgerUrl, Project
 from pursuant.cli.output import say, say_json, warn
 
 app = typer.Typer(help="Check, read and hand over a case as an OpenCheckpoint document.")
@@ -151,6 +152,26 @@ def export(
     open_ledger(project, ledger).close()  # a mistyped path must not make an empty ledger
     with open_project(project, ledger).gate as gate:
         _write(library.dumps(gate.checkpoint(case)), output)
+
+
+@app.command()
+def lift(
+    id: Annotated[str, typer.Argument(help="A stop condition, question or other object's id.")],
+    case: Case,
+    by: By,
+    reason: Annotated[str, typer.Option(help="Why; for a question, its answer.")],
+    keys: Keys = None,
+    project: Project = HERE,
+    ledger: LedgerUrl = None,
+) -> None:
+    """Set aside one thing that a case's checkpoint imposes, or close one of its questions."""
+    from pursuant.cli.opening import open_ledger
+    from pursuant.hosting import open_project
+
+    open_ledger(project, ledger).close()
+    with open_project(project, ledger).gate as gate:
+        gate.lift(case, id, by=Actor(by, keys=keys or ()), reason=reason)
+    say(f"lifted: {id} no longer binds case {case}. Nothing has run.")
 
 
 @app.command()

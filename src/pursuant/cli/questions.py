@@ -11,10 +11,12 @@ import typer
 
 from pursuant.base.actor import Actor
 from pursuant.base.errors import bad_input, shorten
+from pursuant.checkpoint.conditions import words
+from pursuant.checkpoint.model import Statement
 from pursuant.cli.opening import open_ledger
 from pursuant.cli.options import HERE, AsJson, By, Keys, LedgerUrl, Project
 from pursuant.cli.output import counted, say, say_json, warn
-from pursuant.gate import answers
+from pursuant.gate import answers, handoff
 from pursuant.gate.gate import Gate
 from pursuant.gate.questions import QuestionState
 from pursuant.gate.waiting import Effect, Tally
@@ -46,12 +48,13 @@ def questions(
         states = gate.questions() if id is None else [gate.question(id)]
         shown = [(state, _effects(gate, state, proposed or [])) for state in states]
         needs = {s.id: answers.still_needed(gate._versions.opened._project, s.id) for s in states}
+        handed = handoff.questions_by_case(gate._admission.restored) if id is None else {}
     if as_json:
         listed = [
             {**s.to_dict(), "effects": [e.to_dict() for e in each], "needs": needs[s.id] or None}
             for s, each in shown
         ]
-        say_json({"questions": listed})
+        say_json({"questions": listed, **({"cases": handed} if handed else {})})
     else:
         for state, effects in shown:
             lines = filter(None, (*_lines(state, effects), needs[state.id]))
@@ -59,8 +62,18 @@ def questions(
         still_open = sum(state.answer is None for state in states)
         if id is None:
             say(f"{counted(still_open, 'open question')}, {len(states) - still_open:,} answered")
+        _tell_of_cases(handed)
     if sync and any(state.warning for state in states):
         raise typer.Exit(1)
+
+
+def _tell_of_cases(handed: dict[str, list[Statement]]) -> None:
+    for case, statements in handed.items():
+        say(f"\ncase {case} was handed over with {counted(len(statements), 'open question')}")
+        for each in statements:
+            say(f"  {each['id']}: {words(each)}")
+    if handed:
+        say("Close one: pursuant checkpoint lift ID --case CASE --by NAME --key KEY --reason TEXT")
 
 
 def answer(

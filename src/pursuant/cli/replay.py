@@ -13,6 +13,7 @@ from pursuant.cli.opening import open_ledger
 from pursuant.cli.options import HERE, AsJson, LedgerUrl, Project
 from pursuant.cli.output import counted, say
 from pursuant.cli.reporting import stream_json, with_progress
+from pursuant.ledger.database import Ledger
 from pursuant.ledger.history import History
 from pursuant.trial.past import Stored, from_ledger
 from pursuant.trial.replay import differences
@@ -28,7 +29,7 @@ def replay(project: Project = HERE, ledger: LedgerUrl = None, as_json: AsJson = 
     with closing(open_ledger(project, ledger)) as store, closing(Spool()) as found:
         history = History(store)
         for stored in with_progress(from_ledger(history), history.count):
-            counts[_check(stored, found)] += 1
+            counts[_check(stored, store, found)] += 1
         if as_json:
             stream_json(counts, differences=found)
         else:
@@ -36,13 +37,13 @@ def replay(project: Project = HERE, ledger: LedgerUrl = None, as_json: AsJson = 
     raise typer.Exit(int(counts["different"] > 0))
 
 
-def _check(stored: Stored | InputError | None, found: Spool) -> str:
+def _check(stored: Stored | InputError | None, ledger: Ledger, found: Spool) -> str:
     if stored is None:
         return "skipped"
     if isinstance(stored, InputError):
         found.add({"receipt": str(stored.problems[0].place), "error": stored.problems[0].message})
         return "different"
-    different = differences(stored)
+    different = differences(stored, ledger)
     for each in different:
         found.add({"receipt": stored.name, **each._asdict()})
     return "different" if different else "same"

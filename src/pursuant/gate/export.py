@@ -44,8 +44,8 @@ def export(
         handed = [restored.plan(db, row).checkpoint for row in rows]
         previous = checkpoints.having(db, [exports])[-1:]
         checkpoint = merge(handed[-1], handed[-2::-1]) if handed else _blank(case)
-        times = [checkpoints.document(db, row.number)["created_at"] for row in previous]
-        _begin(checkpoint, [*previous, *rows], times + [each["created_at"] for each in handed])
+        inputs = [checkpoints.document(db, row.number) for row in previous] + handed
+        _begin(checkpoint, next(reversed([*previous, *rows]), None), inputs)
         history = receipts.latest(db, case=case, limit=None)[::-1]
         firsts = dict.fromkeys(e["first"] for e in entries if e["event"] == "repeated")
         writer = Writer(checkpoint)
@@ -67,9 +67,7 @@ def export(
 
 def _latest_last(rows: list[Row[Any]], restored: Restored, db: Connection) -> list[Row[Any]]:
     """A replayed ancestor was restored last, but its descendant is the one to carry on from."""
-    handed = [restored.plan(db, row).checkpoint for row in rows]
-    routes = ("parent/id", "derivation/inputs/*/checkpoint")
-    ancestors = {id for each in handed for route in routes for id in every(each, route)}
+    ancestors = {id for row in rows for id in objects.lineage(restored.plan(db, row).checkpoint)}
     return sorted(rows, key=lambda row: row.id not in ancestors)
 
 
@@ -83,20 +81,18 @@ def _blank(case: str) -> Checkpoint:
     }
 
 
-def _begin(checkpoint: Checkpoint, inputs: list[Row[Any]], times: list[str]) -> None:
+def _begin(checkpoint: Checkpoint, parent: Row[Any] | None, inputs: list[Checkpoint]) -> None:
     checkpoint["id"] = uuid.uuid4().urn
-    checkpoint["created_at"] = _latest(times, "")
+    checkpoint["created_at"] = _latest([each["created_at"] for each in inputs], "")
     checkpoint["source"]["producer"] = {"name": "pursuant"}
     omissions = every(checkpoint, "derivation/omissions/*")
     checkpoint["derivation"] = {"method": "captured"}
     if omissions:
         checkpoint["derivation"]["omissions"] = omissions
-    if inputs:
-        parent = inputs[-1]
+    if parent:
         checkpoint["parent"] = {"id": parent.id}
         checkpoint["parent"]["digest"] = {"algorithm": "sha-256", "value": parent.digest}
-        ids = dict.fromkeys(row.id for row in inputs)
-        checkpoint["derivation"]["inputs"] = [{"checkpoint": id} for id in ids]
+        checkpoint["derivation"]["inputs"] = objects.inputs_from(*inputs)
 
 
 def _latest(times: list[str], default: str) -> str:

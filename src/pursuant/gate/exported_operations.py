@@ -39,6 +39,7 @@ class Operations:
             if intent and operation["status"] != "cancelled":
                 self._update(operation, intent)
                 written.add(run.id)
+                self._as_it_was_called(operation, intent, receipts.get(db, intent.receipt_id))
         for receipt in history:
             is_read = isinstance(self.restored.actions.get(receipt.action), PassedAction)
             if receipt.operation and receipt.operation not in written and not is_read:
@@ -67,6 +68,15 @@ class Operations:
         if intent.state == "done":
             self._completed(operation)
 
+    def _as_it_was_called(self, operation: Operation, intent: Intent, receipt: Receipt) -> None:
+        """A plan to pay 100 that was carried out by paying 5 must not say only that it is done."""
+        attempt = Attempt(receipt.action, receipt.arguments)
+        is_exact = match(attempt, operation, None, self.restored.settings) is Match.EXACT
+        is_known = f"op-{receipt.id}" in self.carried.operations
+        if intent.state in operations.COUNTED and not (is_exact or is_known):
+            told = f"This was carried out as {self._started(intent, receipt)}, which has the call."
+            self.writer.rewrote(told, operation["id"])
+
     def _completed(self, operation: Operation) -> None:
         target = self.carried.resources.get(operation.get("target", ""))
         if target and (target.pop("revision", ""), target.pop("digest", "")) != ("", ""):
@@ -78,7 +88,7 @@ class Operations:
         progress = {"status": STATUS[intent.state], "last_attempt_at": stamp(intent.started_at)}
         return progress | ({"resume": "verify_first"} if progress["status"] == "uncertain" else {})
 
-    def _started(self, intent: Intent, receipt: Receipt) -> None:
+    def _started(self, intent: Intent, receipt: Receipt) -> str:
         how = self.restored.settings.actions.get(receipt.action) or Exported()
         shown = self.writer.call(receipt.action, receipt.arguments, how.sensitive)["arguments"]
         key = shown.get(how.record_key) if how.record_key else intent.idempotency_key
@@ -87,7 +97,7 @@ class Operations:
         else:
             record = self.writer.record("pursuant.operation", intent.id)
         known = {"idempotency_key": intent.idempotency_key, "record": record}
-        self._action(receipt, id=f"op-{receipt.id}", **self._progress(intent), **known)
+        return self._action(receipt, id=f"op-{receipt.id}", **self._progress(intent), **known)
 
     def _action(self, receipt: Receipt, status: str, id: str, **more: Any) -> str:
         how = self.restored.settings.actions.get(receipt.action) or Exported()
@@ -173,6 +183,12 @@ class Operations:
                     "evidence": [operation["record"]],
                 }
                 self.writer.rewrote("Read from its record. It was decided by this time.", id)
-            elif status == "awaiting" and operation.pop("approval", None):
-                operation["status"] = status
+            elif status not in ("approved", None) and "approval" in operation:
+                del operation["approval"]
+                operation["status"] = "awaiting"
                 self.writer.rewrote("Its record does not show the approval that was claimed.", id)
+            elif status is None and "approval" in operation:
+                self.writer.rewrote("This is the source's claim: its record shows no status.", id)
+            expiry = time_of(record.field("expires_at"))
+            if operation["status"] == "approved" and expiry and expiry <= now:
+                operation["expires_at"] = stamp(expiry)

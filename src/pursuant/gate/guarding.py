@@ -1,31 +1,35 @@
-"""The checkpoint guard on the path of one call."""
+"""The checkpoint guard on the path of one call, and again when its receipt is replayed."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from pursuant.base import limits
 from pursuant.base.data import digest
+from pursuant.base.errors import NotFound
 from pursuant.checkpoint.conditions import Objection
 from pursuant.checkpoint.guard import Guard
 from pursuant.checkpoint.matching import Attempt
 from pursuant.checkpoint.model import Operation
-from pursuant.checkpoint.plan import Plan
+from pursuant.checkpoint.records import Records
+from pursuant.checkpoint.secrets import MARK
+from pursuant.gate.call import Call
 from pursuant.gate.decision import Decision
-from pursuant.gate.restored import Restored, Run, call_terms
+from pursuant.gate.facts import Facts
+from pursuant.gate.restored import Bearing, Restored, Run, call_terms
 from pursuant.ledger import checkpoints, operations
 from pursuant.ledger.operations import Intent
-from pursuant.policy.action import PassedAction
+from pursuant.ledger.receipt import Receipt
+from pursuant.policy.action import Execution, PassedAction
 from pursuant.policy.verdict import Need, Verdict
 
 RULE = "checkpoint:"
 _TOLD = 5  # objections in a message
-
-Bearing = list[tuple[Row[Any], Plan, dict[str, Run]]]
 
 
 class Guarding:
@@ -38,8 +42,8 @@ class Guarding:
 
     def __init__(self, restored: Restored, decision: Decision) -> None:
         self.restored, self.decision = restored, decision
-        self.bearing: Bearing = []
-        self.objections: list[Objection] = []
+        self.bearing: list[Bearing] = []
+        self.review: _Review | None = None
         self.locks: list[str] = []  # the fingerprints of the operations that it would carry out
         self.key: str | None = None  # the idempotency key that a checkpoint gives it
         self.twin: Intent | None = None  # the same call, already started under another id
@@ -47,65 +51,118 @@ class Guarding:
     def is_current(self, db: Connection) -> bool:
         if self.decision.decided is None:  # it was refused before the policy was asked
             return True
-        seen, self.bearing = (
-            self.bearing,
-            [
-                (
-                    row,
-                    plan := self.restored.plan(db, row),
-                    self.restored.runs(db, plan, row.case_id),
-                )
-                for row in checkpoints.having(db, call_terms(self.decision.call))
-            ],
-        )
-        return [(row, runs) for row, _, runs in seen] == [(r, runs) for r, _, runs in self.bearing]
+        seen, rows = self.bearing, checkpoints.having(db, call_terms(self.decision.call))
+        self.bearing = [self.restored.bearing(db, row) for row in rows]
+        return seen == self.bearing
 
     def look(self) -> None:
-        """Each checkpoint objects on its own, so a later one cannot lift an earlier one's word."""
-        decision, call, execution = self.decision, self.decision.call, self.decision.execution
-        passed = isinstance(decision.action, PassedAction)
-        once = execution.once or ()
-        attempt = Attempt(
-            call.action, call.arguments, call.key, once, execution.repeatable, not passed
-        )
-        self.objections, self.locks, self.key, self.twin = [], [], None, None
-        for row, plan, runs in self.bearing:
-            conditions = self.restored.conditions(row, plan, runs, decision.facts, decision.now)
-            guard = Guard(conditions, attempt)
-            if row.case_id != call.case:
-                self.objections += guard.from_another_case()
+        decision, restored = self.decision, self.restored
+        records = restored.records(decision.facts)
+        self.review = review = _Review(restored, decision.call, self.bearing, records, decision.now)
+        self.locks, self.key, self.twin = review.locks, review.key, None
+        for id in review.started:
+            with restored.ledger.read() as db:
+                first = operations.get(db, id)
+            if first and first.digest == decision.identity.digest:
+                self.twin = first
+
+    def restrict(self, verdict: Verdict) -> Verdict:
+        if self.review is None:
+            return verdict
+        return self.review.restrict(verdict, {each.need.rule for each in self.decision.approvals})
+
+    def context(self) -> dict[str, Any]:
+        """With the receipt's facts, all that the guard went by."""
+        seen = [
+            {
+                "digest": each.digest,
+                "case": each.case,
+                "lifted": list(each.lifted),
+                "runs": {id: run.state for id, run in each.runs.items()},
+            }
+            for each in self.bearing
+        ]
+        return {"checkpoints": seen} if seen else {}
+
+
+def guard_again(restored: Restored, receipt: Receipt, verdict: Verdict) -> Verdict:
+    """What the guard makes of the policy's verdict, on what a receipt recorded and nothing newer.
+
+    Raises `NotFound` if the ledger has lost one of its checkpoints.
+    """
+    context, reads = receipt._context, Facts.recorded(receipt.facts).reads
+    bearing = [_as_it_stood(restored, seen) for seen in context.get("checkpoints", ())]
+    unread = {"error": "it was not read"}
+    records = Records(restored.settings, lambda name, key: reads.get(name, {}).get(key, unread))
+    given, key, scope = receipt.arguments, context["key"], context["scope"]
+    call = Call(receipt.action, given, given, receipt.actor, receipt.case, key, scope, None)
+    approved = {rule for rule, _, _ in context["approved"]}
+    return _Review(restored, call, bearing, records, receipt.at).restrict(verdict, approved)
+
+
+def _as_it_stood(restored: Restored, seen: dict[str, Any]) -> Bearing:
+    runs = {id: Run("", state) for id, state in seen["runs"].items()}
+    with restored.ledger.read() as db:
+        for row in restored.of_case(db, seen["case"]):
+            if row.digest == seen["digest"]:
+                plan = restored.plan(db, row)
+                return Bearing(row.case_id, row.digest, plan, runs, tuple(seen["lifted"]))
+    raise NotFound(f"the ledger has no checkpoint {seen['digest']}")
+
+
+class _Review:
+    """Each checkpoint objects on its own, so a later one cannot lift an earlier one's word."""
+
+    def __init__(
+        self,
+        restored: Restored,
+        call: Call,
+        bearing: Sequence[Bearing],
+        records: Records,
+        now: datetime,
+    ) -> None:
+        self.restored, self.call = restored, call
+        self.objections: list[Objection] = []
+        self.locks: list[str] = []
+        self.key: str | None = None
+        self.started: list[str] = []  # the ledger's operations that have got there first
+        action = restored.actions.get(call.action)
+        execution = action.execution if action else Execution()
+        passed = isinstance(action, PassedAction)
+        once, self.repeatable = execution.once or (), execution.repeatable
+        attempt = Attempt(call.action, call.arguments, call.key, once, self.repeatable, not passed)
+        for each in sorted(bearing, key=lambda each: each.case != call.case):  # its own first
+            guard = Guard(restored.conditions(each, records, now), attempt)
+            if each.case != call.case:
+                self.objections += guard.from_another_case(self.key)
                 continue
             self.objections += guard.in_its_case()
             if guard.pending:
-                self._carry_out(plan, guard.pending, runs)
+                self._carry_out(each, guard.pending)
 
-    def _carry_out(self, plan: Plan, pending: Sequence[Operation], runs: dict[str, Run]) -> None:
+    def _carry_out(self, bearing: Bearing, pending: Sequence[Operation]) -> None:
         """A planned operation happens once, whichever fork, case or key asks for it."""
-        call, identity = self.decision.call, self.decision.identity
         started = {
             id: run.id
-            for id, run in runs.items()
-            if run.state in operations.COUNTED and not self.decision.execution.repeatable
+            for id, run in bearing.runs.items()
+            if run.state in operations.COUNTED and not self.repeatable
         }
-        named = [op for op in pending if call.key and op.get("idempotency_key") == call.key]
+        given = self.call.key
+        named = [op for op in pending if given and op.get("idempotency_key") == given]
         operation = min(named or pending, key=lambda op: op["id"] in started)
         id, key = operation["id"], operation.get("idempotency_key")
-        self.locks.append(plan.fingerprints[id])
+        self.locks.append(bearing.plan.fingerprints[id])
         if id in started:
-            with self.restored.ledger.read() as db:
-                first = operations.get(db, started[id])
-            if first and first.digest == identity.digest:
-                self.twin = first
+            self.started.append(started[id])
             self.objections.append(Objection("refuse", id, f"{id} was already started"))
         elif key and not _is_usable(key):
             self.objections.append(Objection("ask", id, f"the key of {id} cannot be used"))
         self.key = self.key or (key if key and _is_usable(key) else None)
 
-    def restrict(self, verdict: Verdict) -> Verdict:
+    def restrict(self, verdict: Verdict, approved: Collection[str]) -> Verdict:
         """The policy's verdict, made stricter. Never the other way."""
-        if not self.objections or verdict.verdict == "refuse":
+        if verdict.verdict == "refuse":
             return verdict
-        approved = {approval.need.rule for approval in self.decision.approvals}
         standing = [each for each in dict.fromkeys(self.objections) if _need(each) not in approved]
         if not standing:
             return verdict
@@ -117,27 +174,14 @@ class Guarding:
             return replace(verdict, rules=[*verdict.rules, *_rules(standing)], message=message)
         needs = []
         if all(each.kind == "ask" for each in standing):
-            keys = self.restored.lift_keys(self.decision.call.action)
+            keys = self.restored.lift_keys(self.call.action)
             needs = [Need(_need(each), key) for each in standing for key in keys]
         rules, message = _rules(standing), _tell(standing)
         return Verdict("hold", "checkpoint", rules=rules, approvals=needs, message=message)
 
-    def context(self) -> dict[str, Any]:
-        """With the receipt's facts, all that the guard went by."""
-        seen = [
-            {
-                "digest": row.digest,
-                "case": row.case_id,
-                "lifted": list(checkpoints.lifted(row)),
-                "runs": {id: run.state for id, run in runs.items()},
-            }
-            for row, _, runs in self.bearing
-        ]
-        return {"checkpoints": seen} if seen else {}
-
 
 def _is_usable(key: str) -> bool:
-    return len(key) <= limits.NAME_LENGTH and key.isprintable()
+    return len(key) <= limits.NAME_LENGTH and key.isprintable() and MARK not in key
 
 
 def _need(objection: Objection) -> str:

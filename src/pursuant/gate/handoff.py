@@ -14,7 +14,7 @@ from pursuant.base.errors import NotFound, NotPermitted, bad_input, shorten
 from pursuant.checkpoint import duties, rules
 from pursuant.checkpoint.ijson import NOT_CHARACTERS, Document
 from pursuant.checkpoint.model import Checkpoint, Statement
-from pursuant.checkpoint.objects import every, local_objects
+from pursuant.checkpoint.objects import every, lineage, local_objects
 from pursuant.checkpoint.plan import Plan
 from pursuant.checkpoint.restoration import Item, Restoration, report
 from pursuant.checkpoint.secrets import scrub
@@ -27,6 +27,7 @@ from pursuant.ledger.operations import term
 
 NOTE_KINDS = ("observation", "external", "draft")
 _NOTE_LENGTH = 16_384  # the most that the format keeps inline
+_ASKS = "has:questions"  # finds the checkpoints that came with open questions
 
 
 def restore(
@@ -47,15 +48,15 @@ def restore(
         children = checkpoints.having(db, [term("parent", checkpoint["id"])])
         newer = list(dict.fromkeys(row.id for row in children))
         if all(restored.plan(db, row).checkpoint != checkpoint for row in rows):
-            terms = {case_term(case), *restored.spent_terms(Plan(checkpoint))}
+            plan = Plan(checkpoint)
+            terms = {case_term(case), *restored.spent_terms(plan), *[_ASKS] * bool(plan.questions)}
             store(restored, db, case, checkpoint, digest, terms)
         details = {"checkpoint": checkpoint["id"], "sha256": digest, "replay": bool(newer)}
         audit.append(db, case, "restored", name_of(by), ledger.clock(), **details)
     with ledger.read() as db:
-        plans = [(row, restored.plan(db, row)) for row in restored.of_case(db, case)]
-        bearing = [(row, plan, restored.runs(db, plan, case)) for row, plan in plans]
-    facts, now = Facts(sources, wait_here), ledger.clock()
-    conditions = [restored.conditions(*each, facts, now) for each in bearing]
+        bearing = [restored.bearing(db, row) for row in restored.of_case(db, case)]
+    records, now = restored.records(Facts(sources, wait_here)), ledger.clock()
+    conditions = [restored.conditions(each, records, now) for each in bearing]
     warnings = [Item(finding.path or finding.code, finding.message) for finding in findings]
     return report(case, checkpoint["id"], conditions, newer, warnings)
 
@@ -73,8 +74,7 @@ def store(
     terms: set[str],
 ) -> None:
     """It can then also be found as a child of each checkpoint that it derives from."""
-    parents = every(checkpoint, "parent/id") + every(checkpoint, "derivation/inputs/*/checkpoint")
-    terms = terms | {term("parent", id) for id in parents if id != checkpoint["id"]}
+    terms = terms | {term("parent", id) for id in lineage(checkpoint)}
     id = checkpoint["id"].replace("\0", "\ufffd")  # PostgreSQL's text has no NUL
     checkpoints.add(db, case, id, digest, json.dumps(checkpoint), terms, restored.ledger.clock())
 
@@ -135,3 +135,10 @@ def open_questions(restored: Restored, case: str) -> list[Statement]:
                 else:
                     questions.pop((id, statement["text"]), None)
     return list(questions.values())
+
+
+def questions_by_case(restored: Restored) -> dict[str, list[Statement]]:
+    """Kept apart from the policy's: they tell of one customer, and their answers are no policy."""
+    with restored.ledger.read() as db:
+        cases = dict.fromkeys(row.case_id for row in checkpoints.having(db, [_ASKS]))
+    return {case: found for case in cases if (found := open_questions(restored, case))}

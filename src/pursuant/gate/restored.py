@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -39,6 +39,17 @@ class Run:
 
     id: str
     state: str
+
+
+@dataclass(frozen=True, slots=True)
+class Bearing:
+    """A stored checkpoint, with all that the ledger says of it at one moment."""
+
+    case: str
+    digest: str
+    plan: Plan = field(compare=False)
+    runs: Mapping[str, Run]
+    lifted: tuple[str, ...]
 
 
 def case_term(case: str) -> str:
@@ -122,13 +133,13 @@ class Restored:
                 call = Call(name, recorded, recorded, _NOBODY, case, given, None, None)
                 yield identify(call, action).operation
 
-    def conditions(
-        self, row: Row[Any], plan: Plan, runs: Mapping[str, Run], facts: Facts, now: datetime
-    ) -> Conditions:
-        done = {id for id, run in runs.items() if run.state == "done"}
-        return Conditions(
-            plan, self.records(facts), now, done, self.actions, checkpoints.lifted(row)
-        )
+    def bearing(self, db: Connection, row: Row[Any]) -> Bearing:
+        plan, lifted = self.plan(db, row), tuple(checkpoints.lifted(row))
+        return Bearing(row.case_id, row.digest, plan, self.runs(db, plan, row.case_id), lifted)
+
+    def conditions(self, bearing: Bearing, records: Records, now: datetime) -> Conditions:
+        done = {id for id, run in bearing.runs.items() if run.state == "done"}
+        return Conditions(bearing.plan, records, now, done, self.actions, bearing.lifted)
 
     def records(self, facts: Facts) -> Records:
         """Reads go through `facts`, so that each is made once and is kept on the receipt."""

@@ -35,6 +35,8 @@ def shadow(
         guard.is_current(db)
     guard.look()
     verdict = guard.restrict(verdict)
+    receipt = decision.receipt(verdict)
+    receipt._context.update(guard.context())
     with ledger.write() as db:
-        history.add_shadow(db, decision.receipt(verdict))
+        history.add_shadow(db, receipt)
     return verdict

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from pursuant.base.errors import NotFound
 from pursuant.expr.values import Unknown
 from pursuant.gate.decision import decide_again, recorded_verdict
+from pursuant.gate.facts import explain
+from pursuant.gate.guarding import guard_again
+from pursuant.gate.restored import Restored
+from pursuant.ledger.database import Ledger
+from pursuant.policy.verdict import Verdict
 from pursuant.trial.past import Stored
 
 # Not `message` or `errors`: a later release may word them better.
 _COMPARED = ("verdict", "reason", "result", "rules", "cites", "questions", "missing", "approvals")
+_GUARDED = ("verdict", "reason", "rules")
 
 
 class Difference(NamedTuple):
@@ -18,7 +25,7 @@ class Difference(NamedTuple):
     replayed: Any
 
 
-def differences(stored: Stored) -> list[Difference]:
+def differences(stored: Stored, ledger: Ledger) -> list[Difference]:
     receipt, policy = stored.receipt, stored.version
     recorded, verdict = recorded_verdict(receipt), decide_again(receipt, policy)
     then, now = recorded.to_dict() if recorded else {}, verdict.to_dict()
@@ -28,7 +35,25 @@ def differences(stored: Stored) -> list[Difference]:
         *(Difference(name, then.get(name), now[name]) for name in _COMPARED),
         Difference("amount", receipt.amount, None if isinstance(amount, Unknown) else amount),
     ]
+    pairs += _of_the_guard(stored, verdict, ledger)
     # The gate may be stricter than its policy, and never laxer.
     if receipt.status in ("done", "uncertain", "failed") and verdict.verdict != "allow":
         pairs.append(Difference("status", receipt.status, verdict.verdict))
     return [pair for pair in pairs if pair.recorded != pair.replayed]
+
+
+def _of_the_guard(stored: Stored, decided: Verdict, ledger: Ledger) -> list[Difference]:
+    receipt, policy = stored.receipt, stored.version
+    was_guarded = "checkpoints" in receipt._context or receipt.reason == "checkpoint"
+    if not was_guarded or receipt.reason == "rejected":  # a person refused it before the guard did
+        return []
+    if action := policy._project.actions.get(receipt.action):
+        decided = action.for_gate(decided, stored.key)
+    try:
+        now = guard_again(Restored(ledger, policy), receipt, decided).to_dict()
+    except (NotFound, LookupError, TypeError, ValueError, AttributeError) as damage:
+        return [Difference("checkpoints", receipt._context.get("checkpoints"), explain(damage))]
+    if receipt.reason == "arguments":  # it was allowed, and then did not fit the tool
+        return [Difference("guarded verdict", "allow", now["verdict"])]
+    then = receipt.verdict.to_dict()
+    return [Difference(f"guarded {name}", then[name], now[name]) for name in _GUARDED]
