@@ -10,14 +10,20 @@ from typing import Any, Literal
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """A position in a file. Lines and columns count from 1; 0 means not known."""
+    """A position in a file. Lines and columns count from 1; 0 means not known.
+
+    In a file that has no lines, `line` counts its `unit`: pages or paragraphs.
+    """
 
     file: str
     line: int = 0
     column: int = 0
     excerpt: str = ""
+    unit: str = "line"
 
     def __str__(self) -> str:
+        if self.line and self.unit != "line":
+            return f"{self.file}, {self.unit} {self.line}"
         return ":".join([self.file, *(str(n) for n in (self.line, self.column) if n)])
 
 
@@ -53,7 +59,8 @@ class Problem:
             "key": self.key,
             "message": self.message,
             "file": place.file or None,
-            "line": place.line or None,
+            "line": None,
+            place.unit: place.line or None,
             "column": place.column or None,
             "notes": list(self.notes),
             "help": self.help,

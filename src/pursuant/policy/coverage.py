@@ -67,7 +67,7 @@ def coverage(project: Project) -> Coverage:
                     found.cited += 1
                 else:
                     text = " ".join(passage.text[start:end].split())
-                    place = Place(document.file, passage.line_of(start))
+                    place = document.place(passage.line_of(start))
                     found.uncited.append(Sentence(_doc(name, document, index), text, place))
     return found
 

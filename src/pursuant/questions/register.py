@@ -109,7 +109,7 @@ def read_register(data: bytes, file: str) -> Register:
 
 class _Reader:
     def __init__(self, text: str, file: str) -> None:
-        self.lines, self.tokens = text.split("\n"), parse_markdown(text)
+        self.lines, self.tokens = text.split("\n"), parse_markdown(text, file)
         self.register = Register(file)
         self.kind: Kind | None = None
         self.in_subsection = False

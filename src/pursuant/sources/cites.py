@@ -6,6 +6,7 @@ import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from pursuant.base import limits
 from pursuant.base.errors import InputError, Place, Problem, bad_input, suggest
 from pursuant.base.shape import Entry
 from pursuant.sources.document import Document, Section
@@ -63,8 +64,8 @@ class Library:
             message = f'{document.file} has no section "{anchor}"'
             raise bad_input("section-not-found", message, place, help)
         if len(sections) > 1:
-            lines = " and ".join(str(section.line) for section in sections)
-            message = f'"{anchor}" names sections on lines {lines} of {document.file}'
+            lines = " and ".join(str(section.line) for section in sections[:10])
+            message = f'"{anchor}" names sections on {document.unit}s {lines} of {document.file}'
             raise bad_input("ambiguous-section", message, place, "give each its own id")
         return document, sections[0]
 
@@ -83,6 +84,9 @@ class Library:
         except InputError as error:
             [problem] = error.problems
             return replace(problem, message=f"{owner} cites {cite.doc}, but {problem.message}")
+        if len(cite.quote) > limits.QUOTE_LENGTH:
+            message = f"{owner} has a quote of over {limits.QUOTE_LENGTH:,} characters"
+            return Problem("too-large", message, cite.place, "quote only the sentences it rests on")
         if not find_quote(document, section, cite.quote):
             return _not_found(document, section, cite, owner)
         if cite.comment:
@@ -111,7 +115,7 @@ def _not_found(document: Document, section: Section, cite: Cite, owner: str) -> 
     notes: tuple[str, ...] = ()
     if span:
         line = document.passages[span.first].line_of(span.start)
-        notes = (f'closest, {document.file}:{line}: "{text_of(document, span)}"',)
+        notes = (f'closest, {document.place(line)}: "{text_of(document, span)}"',)
     message = f"{owner} quotes text that is not in {cite.doc}"
     return Problem("quote-not-found", message, cite.place, help, notes)
 

@@ -8,12 +8,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from pursuant.base.errors import Place
 from pursuant.base.text import plain_typography
+
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """A paragraph, heading, list item or table row: its visible text, from line `line` on."""
+    """A paragraph, heading, list item or table row: its visible text, from line `line` on.
+
+    `line` counts the document's `unit`, and each newline in the text starts the next one.
+    """
 
     text: str
     line: int
@@ -39,18 +45,22 @@ class Section:
 class Document:
     file: str
     passages: tuple[Passage, ...]
+    unit: str = "line"  # or "page", or "paragraph"
 
     @classmethod
-    def of(cls, file: str, passages: Iterable[Passage]) -> Document:
+    def of(cls, file: str, passages: Iterable[Passage], unit: str = "line") -> Document:
         """Drops passages with nothing to see; an id on one moves to the passage after it."""
         kept: list[Passage] = []
-        ids: tuple[str, ...] = ()
+        ids: list[str] = []
         for passage in passages:
             ids += passage.ids
             if passage.text.strip():
-                kept.append(Passage(passage.text, passage.line, passage.level, ids))
-                ids = ()
-        return cls(file, tuple(kept))
+                kept.append(Passage(passage.text, passage.line, passage.level, tuple(ids)))
+                ids = []
+        return cls(file, tuple(kept), unit)
+
+    def place(self, line: int, excerpt: str = "") -> Place:
+        return Place(self.file, line, 0, excerpt, self.unit)
 
     @property
     def whole(self) -> Section:
@@ -96,6 +106,11 @@ class Document:
 
     def text(self, section: Section) -> str:
         return "\n\n".join(passage.text for passage in self.passages[section.start : section.end])
+
+
+def raised(text: str) -> str:
+    """Superscript text, in which a footnote's 1 after 30 must not make 301."""
+    return text.translate(_RAISED)
 
 
 def slug(heading: str) -> str:

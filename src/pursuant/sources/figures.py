@@ -28,11 +28,13 @@ def restated(library: Library, cite: Cite, old: set[Decimal], new: set[Decimal])
             return was == now
         return was == now or (was <= old and now <= new)
 
-    for start in range(len(said) - len(quoted) + 1):
+    for start in range(len(said) - len(quoted) + 1 if quoted else 0):
+        if not fits(quoted[0], said[start][0]):
+            continue
         stretch = [term for term, _ in said[start : start + len(quoted)]]
         if stretch != quoted and all(map(fits, quoted, stretch)):
             passage = said[start][1]
-            return Place(document.file, passage.line, 0, shorten(" ".join(passage.text.split())))
+            return document.place(passage.line, shorten(" ".join(passage.text.split())))
     return None
 
 

@@ -7,10 +7,12 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
+from pursuant.base import limits
+from pursuant.base.errors import InputError
 from pursuant.base.text import plain_typography
 from pursuant.sources.document import Document, Section
 from pursuant.sources.markdown import read_markdown
@@ -20,6 +22,9 @@ _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u00ad\u200c\u200d\u2060])"
 _TOKEN = re.compile(rf"(?:{_LETTER}|(?<=\d)[.,](?=\d))+|[-‐‑‒–—―−]+|\.{{3}}|[^\s|`]")
 # A quote may not stop inside "can't", "non-refundable" or "5–10".
 _JOINT = re.compile(r"\w['’\-‐‑]\w|\d–\d")
+_NOTE_MARK = re.compile("(?<![0-9⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹]+")  # after a figure it may be a power
+_SEARCH_STEPS = 20_000_000  # words compared for one quote, in a document that repeats itself
+_HINT_WORDS = 200  # comparing two texts for a hint takes the square of their length, or more
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +39,9 @@ class Span:
 
 def _tokens(text: str) -> Iterator[tuple[str, int, int]]:
     for found in _TOKEN.finditer(text):
-        word = unicodedata.normalize("NFC", plain_typography(found[0]))
+        word = found[0]
+        if not word.isascii():
+            word = unicodedata.normalize("NFC", plain_typography(_NOTE_MARK.sub("", word)))
         if word:
             yield "-" if word[0] == "-" else word, found.start(), found.end()
 
@@ -42,6 +49,14 @@ def _tokens(text: str) -> Iterator[tuple[str, int, int]]:
 def words(text: str) -> list[str]:
     """The words and punctuation marks that quotes are compared by."""
     return [word for word, _, _ in _tokens(text)]
+
+
+def _broken(text: str) -> Iterator[tuple[str, str]]:
+    """The two halves of each word that has one soft hyphen."""
+    for found in _TOKEN.finditer(text) if "\u00ad" in text else ():
+        halves = ["".join(words(half)) for half in found[0].split("\u00ad")]
+        if len(halves) == 2 and halves[0][-1:].isalpha() and halves[1][:1].isalpha():
+            yield halves[0], halves[1]
 
 
 class _Index:
@@ -52,13 +67,26 @@ class _Index:
         self.spots: list[tuple[int, int, int]] = []
         self.starts: list[int] = []
         self.occurs: dict[str, list[int]] = {}
+        self.broken = {pair for passage in document.passages for pair in _broken(passage.text)}
         for number, passage in enumerate(document.passages):
             self.starts.append(len(self.words))
-            for word, start, end in _tokens(passage.text):
+            for word, start, end in self.tokens(passage.text):
                 self.occurs.setdefault(word, []).append(len(self.words))
                 self.words.append(word)
                 self.spots.append((number, start, end))
         self.starts.append(len(self.words))
+
+    def tokens(self, text: str) -> Iterable[tuple[str, int, int]]:
+        """A hyphen that ends a line may be the word's own or not, so there it does not count."""
+        if not self.broken:
+            return _tokens(text)
+        found: list[tuple[str, int, int]] = []
+        for word, start, end in _tokens(text):
+            if len(found) > 1 and found[-1][0] == "-" and (found[-2][0], word) in self.broken:
+                found[-2:] = [(found[-2][0] + word, found[-2][1], end)]
+            else:
+                found.append((word, start, end))
+        return found
 
     def positions(self, word: str, section: Section) -> list[int]:
         all_of = self.occurs.get(word, [])
@@ -80,22 +108,28 @@ def _index(document: Document) -> _Index:
 
 def find_quote(document: Document, section: Section, quote: str) -> Span | None:
     """The first place in `section` that says `quote`, which may be pasted with its Markdown."""
-    if found := _find(document, section, words(quote)):
+    if len(quote) > limits.QUOTE_LENGTH:
+        return None
+    if found := _find(document, section, quote):
         return found
     if "~~" in quote or "<" in quote:  # rendering could drop words of the quote
         return None
-    rendered = read_markdown(quote, "")
-    unmarked = words(rendered.text(rendered.whole))
-    dropped = Counter(words(re.sub(r"\]\(.*?\)", "]", quote))) - Counter(unmarked)
+    try:
+        rendered = read_markdown(quote, "")
+    except InputError:
+        return None
+    unmarked = rendered.text(rendered.whole)
+    dropped = Counter(words(re.sub(r"\]\(.*?\)", "]", quote))) - Counter(words(unmarked))
     return None if any(map(str.isdigit, dropped)) else _find(document, section, unmarked)
 
 
-def _find(document: Document, section: Section, wanted: list[str]) -> Span | None:
+def _find(document: Document, section: Section, quote: str) -> Span | None:
+    index = _index(document)
+    wanted = [word for word, _, _ in index.tokens(quote)]
     if not any(character.isalnum() for word in wanted for character in word):
         return None
-    index = _index(document)
     rarest = min(range(len(wanted)), key=lambda i: len(index.occurs.get(wanted[i], ())))
-    for position in index.positions(wanted[rarest], section):
+    for position in index.positions(wanted[rarest], section)[: _SEARCH_STEPS // len(wanted)]:
         start, end = position - rarest, position - rarest + len(wanted)
         inside = index.starts[section.start] <= start and end <= index.starts[section.end]
         if inside and index.words[start:end] == wanted:
@@ -110,6 +144,8 @@ def _find(document: Document, section: Section, wanted: list[str]) -> Span | Non
 def closest(document: Document, section: Section, quote: str) -> Span | None:
     """The stretch of `section` most like `quote`, if any is much like it."""
     index, wanted = _index(document), words(quote)
+    if len(wanted) > _HINT_WORDS:
+        return None
     votes = Counter(
         position - offset
         for offset, word in enumerate(wanted[:100])

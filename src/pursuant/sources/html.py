@@ -1,0 +1,221 @@
+"""What a browser would show of some HTML. Markdown is read through this too."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from pursuant.base import limits
+from pursuant.base.errors import Place, bad_input
+from pursuant.base.text import decode, encoding_of
+from pursuant.sources.document import Passage, raised
+
+if TYPE_CHECKING:
+    from pursuant.sources.styles import Style
+
+LINE = "data-pursuant-line"  # the parser keeps no positions, so the tags carry their own
+
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_BLOCKS = {
+    *_HEADINGS,
+    *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details"),
+    *("dialog", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header"),
+    *("hr", "legend", "li", "main", "nav", "ol", "p", "pre", "section", "summary", "table", "tr"),
+    "ul",
+}
+_UNSEEN = {
+    *("s", "del", "strike", "head", "title", "script", "style", "template", "noscript", "iframe"),
+    *("noembed", "noframes", "object", "audio", "video", "canvas", "svg", "datalist", "select"),
+    *("textarea", "rp", "rt"),
+}
+# Their end tags are often left out, so only the others show how deeply a page is nested.
+_SELF_ENDING = {
+    *("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"),
+    *("p", "li", "dd", "dt", "tr", "td", "th", "option", "path", "track", "a"),
+}
+_TAG = re.compile(r"<(/?)([a-zA-Z][a-zA-Z0-9-]{0,40})(?=[\s/>])")
+_CHARSET = re.compile(
+    rb"<(?:meta|\?xml)[^<>]{0,200}?(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", re.I
+)
+_PERMALINK = re.compile(r"[\s#¶§🔗\u200b]*")
+_NOTE_MARK = re.compile(r"\s*\[?(?:[0-9]{1,3}|[a-z*†‡])\]?\s*")
+
+
+def decode_html(data: bytes, file: str) -> str:
+    """A page that was saved again as Unicode often keeps its old <meta charset>: the bytes win."""
+    found, declared = encoding_of(data), _CHARSET.search(data[:4096])
+    is_unicode = found.mark or found.name.startswith("utf-16") or _is_utf8(data)
+    if is_unicode or not declared:
+        return decode(data, file)
+    label = declared[1].decode()
+    try:
+        name = codecs.lookup(label.lower().removeprefix("x-")).name
+        if name in ("iso8859-1", "ascii") or name.startswith("utf"):  # as browsers read them
+            return decode(data, file)
+        return decode(data.decode(name).encode(), file)
+    except (LookupError, UnicodeError):
+        message = f'this page declares the encoding "{label}", and cannot be read in it'
+        raise bad_input("bad-encoding", message, Place(file), "save it as UTF-8") from None
+
+
+def _is_utf8(data: bytes) -> bool:
+    return b"\x1b$" not in data and len(data.decode(errors="ignore").encode()) == len(data)
+
+
+def with_lines(markup: str, line: int = 1) -> str:
+    """The markup, with the line number written into each tag that starts a passage."""
+
+    def mark(tag: re.Match[str]) -> str:
+        return f"{tag[0]} {LINE}={line} " if not tag[1] and tag[2].lower() in _BLOCKS else tag[0]
+
+    marked = []
+    for text in markup.split("\n"):
+        marked.append(_TAG.sub(mark, text + "\n"))
+        line += 1
+    return "".join(marked)[:-1]
+
+
+def html_passages(markup: str, file: str, line_break: str = " ") -> list[Passage]:
+    """`markup` has been through `with_lines`. `line_break` is the text of a <br>."""
+    _check_nesting(markup, file)
+    return _Page(LexborHTMLParser(f"<!doctype html>{markup}"), line_break).read()
+
+
+def _check_nesting(markup: str, file: str) -> None:
+    """Before parsing, whose time grows with the square of the depth."""
+    opened: Counter[str] = Counter()
+    for tag in _TAG.finditer(markup):
+        if (name := tag[2].lower()) not in _SELF_ENDING:
+            opened[name] = max(opened[name] + (-1 if tag[1] else 1), 0)
+            if opened[name] > limits.HTML_NESTING:
+                message = f"<{name}> is nested over {limits.HTML_NESTING:,} levels"
+                raise bad_input("too-deep", message, Place(file), "close each element")
+
+
+@dataclass(frozen=True, slots=True)
+class _Within:
+    """What an element's content inherits."""
+
+    blanked: frozenset[str] = frozenset()
+    level: int = 0
+    in_row: bool = False  # a table row is one passage, and so is a heading
+    raised: bool = False
+
+
+class _Page:
+    def __init__(self, tree: LexborHTMLParser, line_break: str) -> None:
+        self.tree, self.line_break = tree, line_break
+        self.passages: list[Passage] = []
+        self.parts: list[str] = []
+        self.ids: list[str] = []
+        self.line, self.level = 1, 0
+        self.styles = None
+        if tree.css_first("style, [style]"):
+            from pursuant.sources import styles  # most Markdown has none
+
+            self.styles = styles.Styles(tree)
+
+    def read(self) -> list[Passage]:
+        # Without recursion: None stands for the end of a block, and text for itself.
+        todo: list[tuple[LexborNode | str | None, _Within]] = [(self.tree.root, _Within())]
+        while todo:
+            node, within = todo.pop()
+            if node is None:
+                self.finish()
+            elif isinstance(node, str):
+                self.parts.append(node)
+            elif node.is_text_node and not within.blanked:
+                text = node.text_content or ""
+                self.parts.append(raised(text) if within.raised else text)
+            elif node.is_element_node and (entered := self.enter(node, within)):
+                end, inside = entered
+                todo.append((end, within))
+                todo += [(child, inside) for child in node.iter(include_text=True)][::-1]
+            else:
+                self.parts.append("\n" * (node.html or "").count("\n"))
+        self.finish()
+        return self.passages
+
+    def enter(self, node: LexborNode, within: _Within) -> tuple[str | None, _Within] | None:
+        """What ends the element, and what its content inherits. None if it is not seen."""
+        tag, attributes = node.tag or "", node.attributes
+        style = self.styles.of(node.mem_id) if self.styles else {}
+        if _is_hidden(tag, attributes, style):
+            return None
+        if style:
+            from pursuant.sources.styles import blanks
+
+            within = replace(within, blanked=blanks(style, within.blanked))
+        level, end = _level(tag, attributes), self.separate(tag, attributes, style, within)
+        if anchor := attributes.get("id") or (tag == "a" and attributes.get("name")):
+            self.ids.append(anchor)
+        if tag == "a" and _is_marker(node, within):
+            return None
+        if level and end is None:
+            self.level, within = level, replace(within, level=level)
+        elif tag == "tr" and not node.css_first("h1, h2, h3, h4, h5, h6, table"):  # not a layout
+            within = replace(within, in_row=True)
+        elif tag == "sup":
+            within = replace(within, raised=True)
+        return end, within
+
+    def separate(
+        self, tag: str, attributes: dict[str, str | None], style: Style, within: _Within
+    ) -> str | None:
+        """Sets an element apart from the text before it, and returns what ends it."""
+        is_cell = tag in ("td", "th")
+        if is_cell and within.in_row:
+            return " | "
+        if is_cell or tag in _BLOCKS or _level(tag, attributes):
+            if not (within.in_row or within.level):
+                self.finish()
+                line = attributes.get(LINE) or ""
+                self.line = int(line) if re.fullmatch("[0-9]{1,9}", line) else self.line
+                return None
+        elif tag == "br":
+            self.parts.append(self.line_break)
+            return ""
+        elif tag not in ("img", "button") and style.get("display") not in ("block", "flex", "grid"):
+            return ""
+        self.parts.append(" ")
+        return " "
+
+    def finish(self) -> None:
+        written = "".join(self.parts)
+        text = written.strip().removesuffix(" |")
+        if text or self.ids:
+            blank_lines = written.count("\n", 0, len(written) - len(written.lstrip()))
+            line = self.line + blank_lines
+            self.passages.append(Passage(text, line, self.level, tuple(self.ids)))
+        self.line += written.count("\n")
+        self.parts, self.ids, self.level = [], [], 0
+
+
+def _level(tag: str, attributes: dict[str, str | None]) -> int:
+    if attributes.get("role") == "heading":
+        return _HEADINGS.get(f"h{attributes.get('aria-level')}", _HEADINGS.get(tag, 2))
+    return _HEADINGS.get(tag, 0)
+
+
+def _is_hidden(tag: str, attributes: dict[str, str | None], style: Style) -> bool:
+    if tag in _UNSEEN or "hidden" in attributes or (tag == "dialog" and "open" not in attributes):
+        return True
+    if not style:
+        return False
+    from pursuant.sources.styles import removes
+
+    return removes(style)
+
+
+def _is_marker(link: LexborNode, within: _Within) -> bool:
+    """A heading's own link, or a footnote's number: neither is part of the sentence."""
+    if "#" not in (link.attributes.get("href") or ""):
+        return False
+    if within.level:
+        return bool(_PERMALINK.fullmatch(link.text()))
+    return bool((within.raised or link.css_first("sup")) and _NOTE_MARK.fullmatch(link.text()))
