@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -131,9 +131,10 @@ class _Run:
         self.jobs.extend(jobs)
         with ThreadPoolExecutor(len(self.nodes)) as threads:
             try:
-                list(threads.map(self._feed, self.nodes.values()))
+                for fed in as_completed(threads.submit(self._feed, n) for n in self.nodes.values()):
+                    fed.result()
             finally:
-                self.jobs.clear()
+                self.jobs.clear()  # after an error, the others stop too
 
     def _feed(self, node: Node) -> None:
         while job := self._next_job():
