@@ -108,7 +108,7 @@ class Admission:
             return receipt
         # Commit the intent first: after a crash we must find "uncertain", never "not started".
         intent = self._intent(receipt, identity.digest, earlier, guard.key)
-        operations.start(db, intent, totals.traits(call))
+        operations.start(db, intent, totals.traits(decision.counted))
         checkpoints.bind(db, guard.locks, intent.id)
         if decision.approvals:
             approvals.use(db, identity.subject, identity.digest, intent.id)

@@ -6,10 +6,11 @@ import copy
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from pursuant.base.actor import Actor
-from pursuant.base.data import check_name, describe, digest, plain
+from pursuant.base.data import canonical, check_name, describe, digest, plain
 from pursuant.base.errors import InputError, bad_input
 from pursuant.gate.facts import explain
 from pursuant.ledger.outcomes import storable
@@ -86,17 +87,23 @@ class Identity:
     digest: str
 
 
+def as_id(value: Any) -> Any:
+    """Facts take 123 and "123" for one record, so they must not be two operations or two totals."""
+    return canonical(value) if type(value) in (int, float, Decimal) else value
+
+
 def identify(call: Call, action: Action | None) -> Identity:
     """Stored ids and the keys that providers have seen rest on this, so it can never change."""
     execution = action.execution if action else Execution()
     scope = call.scope if action and action.scoped else None  # tenants may reuse ids
+    meant = action.as_meant(call.arguments) if action else call.arguments
     basis: list[Any]
     if execution.once:
-        basis = ["once", {name: call.arguments.get(name) for name in execution.once}]
+        basis = ["once", {name: as_id(meant.get(name)) for name in execution.once}]
     elif call.key is not None:
         basis = ["key", call.key]
     else:  # a rule cannot tell a null from an absent argument, so they are one operation
-        basis = ["case", call.case, {k: v for k, v in call.arguments.items() if v is not None}]
+        basis = ["case", call.case, {k: v for k, v in meant.items() if v is not None}]
     subject = "op_" + digest([call.action, scope, *basis])[:32]
     each_run = execution.repeatable and (call.key is None or isinstance(action, PassedAction))
     operation = f"{subject}_{secrets.token_hex(6)}" if each_run else subject

@@ -37,6 +37,8 @@ class Decision:
         self.action = policy._project.actions.get(call.action)
         self.execution = self.action.execution if self.action else Execution()
         self.identity = identify(call, self.action)
+        meant = self.action.as_meant(call.arguments) if self.action else call.arguments
+        self.counted = call if meant is call.arguments else replace(call, arguments=meant)
         self.now = ledger.clock()
         if self.execution.totals:
             sources = {**sources, "totals": self._read_total}
@@ -57,7 +59,7 @@ class Decision:
     @property
     def locks(self) -> list[str]:
         counted_in = self.policy._totals_touching.get(self.call.action, ())
-        return [self.identity.subject, *totals.locks(counted_in, self.call)]
+        return [self.identity.subject, *totals.locks(counted_in, self.counted)]
 
     def confirm(self, db: Connection, verdict: Verdict, given: Sequence[Approval]) -> Verdict:
         self.facts.freeze()
@@ -80,7 +82,7 @@ class Decision:
 
     def _figures(self, db: Connection, name: str) -> dict[str, Any] | None:
         total = self.execution.totals.get(name)
-        return totals.figures(db, total, self.call, self.amount, self.now) if total else None
+        return totals.figures(db, total, self.counted, self.amount, self.now) if total else None
 
     def _refresh_totals(self, db: Connection) -> bool:
         if not self.execution.totals:

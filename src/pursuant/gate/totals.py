@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from pursuant.base import limits
 from pursuant.base.data import digest
 from pursuant.base.money import Money
-from pursuant.gate.call import Call
+from pursuant.gate.call import Call, as_id
 from pursuant.ledger import operations
 from pursuant.policy.totals import PER_ACTOR, PER_CASE, PER_CURRENCY, Total
 
@@ -23,7 +23,7 @@ def _trait(per: str) -> str:
 
 def traits(call: Call) -> dict[str, Any]:
     """What an operation can be found by."""
-    given = {f"args.{name}": value for name, value in call.arguments.items() if value is not None}
+    given = {f"args.{name}": as_id(x) for name, x in call.arguments.items() if x is not None}
     return {**given, PER_CASE: call.case, PER_ACTOR: call.actor.id, "action": call.action}
 
 

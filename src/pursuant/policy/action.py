@@ -14,6 +14,7 @@ from pursuant.base.actor import Actor
 from pursuant.base.errors import bad_input, suggest
 from pursuant.base.money import Money
 from pursuant.base.shape import Entry
+from pursuant.expr import functions
 from pursuant.expr.values import TooCostly, Unknown
 from pursuant.policy.readings import Answers
 from pursuant.policy.scope import Formula, Program, Scope
@@ -57,6 +58,8 @@ class Execution:
             [amount] = self._amount.run(call.arguments, call.facts, actor, call.now, answers.values)
         except TooCostly:
             return None
+        if type(amount) is dict:  # an argument of type money
+            amount = functions.call("money", [1], amount)
         return amount if type(amount) in (int, Decimal, Money) else None
 
 
@@ -71,6 +74,10 @@ class Action(ABC):
     @abstractmethod
     def decide(self, call: Inputs, answers: Answers) -> Verdict:
         """Never raises for what a caller or a fact source gave it."""
+
+    def as_meant(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments that operations are told apart and totalled by."""
+        return arguments
 
     def for_gate(self, verdict: Verdict, key: str | None) -> Verdict:
         """The verdict as the gate acts on it and shows it: `allow` only if the tool should run.
@@ -109,6 +116,6 @@ def read_execution(entry: Entry, scope: Scope) -> Execution:
         amount = scope.read(entry, "amount")
         if amount.fields_of("totals"):
             raise bad_input("bad-expression", "amount cannot read totals", entry.place("amount"))
-    elif parameters is not None and "amount" in parameters:
+    elif scope.totals if parameters is None else "amount" in parameters:
         amount = scope.parse("args.amount", entry.start)
     return Execution(tuple(once) or None, entry.flag("repeatable"), amount, scope.totals)

@@ -47,6 +47,11 @@ SCALARS: dict[str, Callable[[Any], bool]] = {
     "record": lambda value: isinstance(value, dict),
     "any": lambda value: True,
 }
+_ONE_SPELLING: dict[str, Callable[[Any], Any]] = {
+    "time": moment,
+    "date": lambda value: date.fromisoformat(value) if isinstance(value, str) else value,
+    "money": lambda value: Money(**value) if isinstance(value, dict) else value,
+}
 _SURE = {"text": str, "boolean": bool}
 _ALSO = {"string": "text", "int": "integer", "bool": "boolean", "object": "record"}
 
@@ -64,6 +69,24 @@ class ArgType:
         """The fields that any value of one Python type fits."""
         plain = {name: kind for name, kind in (self.fields or {}).items() if not kind.choices}
         return {name: _SURE[kind.name] for name, kind in plain.items() if kind.name in _SURE}
+
+    @cached_property
+    def has_spellings(self) -> bool:
+        """Whether one value of this type can be written in two ways."""
+        return self.name in _ONE_SPELLING or self.item is not None or self.fields is not None
+
+    def as_meant(self, value: Any) -> Any:
+        """One spelling for all that a rule reads alike. What does not fit is left as it is."""
+        if self.item and isinstance(value, list):
+            return [self.item.as_meant(each) for each in value]
+        if self.fields is not None and isinstance(value, dict):
+            return {
+                name: self.fields[name].as_meant(each) if name in self.fields else each
+                for name, each in value.items()
+                if each is not None
+            }
+        fits = self.name in _ONE_SPELLING and SCALARS[self.name](value)
+        return _ONE_SPELLING[self.name](value) if fits else value
 
     def mistake(self, value: Any, path: str = "") -> str | None:
         """The first way in which `value` does not fit."""

@@ -158,3 +158,7 @@ def _check_action_names(project: Project) -> None:
         if name not in project.actions:
             message = f'{owner} names "{name}", which is not an action'
             raise bad_input("unknown-name", message, place, suggest(name, project.actions))
+    for action in project.actions.values():
+        for id, total in action.execution.totals.items():
+            for name in total.actions:
+                total.check_counts(id, name, project.actions[name].parameters)

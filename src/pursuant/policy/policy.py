@@ -12,7 +12,7 @@ from typing import Any
 
 from pursuant.base.actor import Actor
 from pursuant.base.clock import moment
-from pursuant.base.data import digest
+from pursuant.base.data import describe, digest
 from pursuant.base.errors import PolicyError, bad_input, shorten, suggest
 from pursuant.base.folder import Folder
 from pursuant.expr.values import Cause, Unknown, adopt
@@ -82,6 +82,8 @@ class Policy:
         scope: str | None = None,
     ) -> Verdict:
         """`now` is a datetime, RFC 3339 text or epoch milliseconds; without it, time is unknown."""
+        if not isinstance(actor, Actor):
+            raise bad_input("bad-actor", f"actor must be an Actor, not {describe(actor)}")
         try:
             when = _NO_CLOCK if now is None else moment(now)
         except ValueError as error:

@@ -48,6 +48,7 @@ class RuleAction(Action):
     ) -> None:
         super().__init__(name, execution, args.fields if args else None)
         self.args, self.rules, self.otherwise = args, rules, otherwise
+        self._respelt = args and any(kind.has_spellings for kind in (args.fields or {}).values())
         self.program = Program([rule.when for rule in rules])
         self.reads = {id for rule in rules for id in rule.when.fields_of("answers")}
 
@@ -55,6 +56,9 @@ class RuleAction(Action):
     def default_question(self) -> str:
         """What `otherwise: hold` asks."""
         return f"{self.name}.otherwise"
+
+    def as_meant(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return self.args.as_meant(arguments) if self.args and self._respelt else arguments
 
     def decide(self, call: Inputs, answers: Answers) -> Verdict:
         if mistake := self._mistake_in(call.arguments):

@@ -26,6 +26,13 @@ class Total:
     numbers: frozenset[Decimal]  # written in `within`, so they need a quote too
     place: Place
 
+    def check_counts(self, id: str, action: str, parameters: Collection[str] | None) -> None:
+        """An action that lacks one of `per` would silently count for nothing."""
+        for name in self.per if parameters is not None else ():
+            if name not in (*(parameters or ()), PER_ACTOR, PER_CASE, PER_CURRENCY):
+                message = f'total {id} is kept per "{name}", which is not an argument of {action}'
+                raise bad_input("unknown-name", message, self.place)
+
 
 def read_totals(action: Entry, name: str, parameters: Collection[str] | None) -> dict[str, Total]:
     section = action.section("totals")
