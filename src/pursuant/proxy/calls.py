@@ -85,14 +85,14 @@ class Dispatch(Tool):
     """The server's tool, as the gate runs it for one call."""
 
     def __init__(self, catalog: Catalog, exchange: Exchange, params: Json, passed: bool) -> None:
-        self.is_async, self.signature = True, None
+        self.function, self.is_async, self.signature = self._run, True, None
         self.upstream, self.exchange, self.params = catalog.upstream, exchange, params
         self.settings = catalog.settings.of(params["name"])
         self.timeout = None if passed else catalog.settings.timeout
         self.answer: Json | None = None
         self.error: MCPError | None = None
 
-    async def arun(self, keywords: dict[str, Any]) -> Json:
+    async def _run(self, /, **keywords: Any) -> Json:
         try:
             self.answer = await self._send(self._request(keywords))
         except Unreachable as failure:
