@@ -31,7 +31,8 @@ def value_of(data):
 
 
 def truth(value):
-    return bool(value) if type(value) in (bool, list) else UNKNOWN
+    is_flag = type(value) is Fraction and value in (0, 1)
+    return bool(value) if type(value) in (bool, list) or is_flag else UNKNOWN
 
 
 def either(values, decisive=True):

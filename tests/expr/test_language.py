@@ -90,6 +90,7 @@ def verdict(tmp_path):
         "days(1.5) == hours(36) and weeks(1) / days(1) == 7 and minutes(1) == seconds(60)",
         "actor.kind == “agent”",
         "true and not false and not []",
+        "facts.many[1] and not facts.many[0]",
     ],
 )
 def test_what_is_true(verdict, expression):
@@ -110,6 +111,7 @@ def test_what_is_true(verdict, expression):
         ('facts.figure > "1000"', "would be ordered as text"),
         ("True == 1", "cannot compare true with the number 1"),
         ("facts.figure", 'expected true or false, and got the text "500"'),
+        ("facts.many[2]", "expected true or false, and got the number 2"),
         ("facts.nan > 1", "facts.nan is a number that is out of range"),
         ("facts.decimal_nan != 1", "out of range"),
         ("facts.huge * facts.huge > 1", "out of range"),

@@ -141,3 +141,14 @@ def test_a_preview_counts_approvals_and_stores_nothing(shop):
     assert shop.gate.receipts() == []
     shop.gate.approve(shop.call(amount=100).id, by=LEAD)
     assert (shop.gate.preview("refund", call, actor=AGENT).verdict, shop.runs) == ("allow", [])
+
+
+@pytest.mark.parametrize(("answer", "status"), [("allow", "done"), ("deny", "refused")])
+def test_an_option_that_says_no_does_not_lift_a_hold(tmp_path, sqlite_url, answer, status):
+    actions = {"act": {"rules": {"r": {"hold": True, "question": "q"}}}}
+    folder = project(
+        tmp_path, actions, questions={"q": {"ask": "May it?", "options": ["allow", "deny"]}}
+    )
+    with Gate.open(folder, sqlite_url, tools={"act": dict}) as gate:
+        gate.answer("q", answer, by=Actor("owner", keys=["policy:decide"]))
+        assert gate.call("act", actor=AGENT).status == status

@@ -1,7 +1,9 @@
 import asyncio
 import inspect
 import threading
+from collections import Counter
 from dataclasses import dataclass
+from datetime import timedelta
 
 import pytest
 
@@ -130,3 +132,21 @@ def test_the_hosts_own_parameters_and_types_reach_a_guarded_method(sqlite_shop):
     tools, context = Tools(), threading.Lock()
     assert tools.look(context, Query("a")) == (tools, context, Query("a"))
     assert sqlite_shop.gate.receipts()[0].arguments == {"query": {"text": "a"}}
+
+
+def test_a_tool_that_waited_too_long_for_a_thread_is_not_started(sqlite_shop):
+    shop, release = sqlite_shop, threading.Event()
+    shop.during = lambda: release.wait(30)
+
+    async def main():
+        calls = [
+            asyncio.create_task(shop.gate.acall("refund", {**CALL, "charge": f"c{n}"}, actor=AGENT))
+            for n in range(33)
+        ]
+        while len(shop.runs) < 32 or len(shop.gate.uncertain()) < 33:
+            await asyncio.sleep(0.01)
+        shop.now += timedelta(minutes=6)
+        release.set()
+        return Counter(receipt.status for receipt in await asyncio.gather(*calls))
+
+    assert (asyncio.run(main()), len(shop.runs)) == ({"done": 32, "failed": 1}, 32)

@@ -26,12 +26,15 @@ Truth = bool | Unknown
 
 
 def truth(value: Any) -> Truth:
-    """A list or a set is true if it has items. Text and numbers are errors: "false" is text."""
+    """SQL's 0 and 1 count, and a list is true if it has items. Other values are errors.
+
+    The text "false" must not pass for true, nor an amount for a flag.
+    """
     if value is True or value is False:
         return value
     if isinstance(value, Unknown):
         return Unknown(*value.causes)
-    if type(value) in (list, frozenset):
+    if type(value) in (list, frozenset) or (KINDS.get(type(value)) == "number" and value in (0, 1)):
         return bool(value)
     return error(f"expected true or false, and got {describe(value)}")
 

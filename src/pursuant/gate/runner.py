@@ -12,7 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from pursuant.base.errors import LedgerError, bad_input
+from pursuant.base.errors import LedgerError, NothingHappened, bad_input
 from pursuant.gate.admission import Admission
 from pursuant.gate.call import Call
 from pursuant.gate.tools import (
@@ -84,7 +84,15 @@ class Runner:
     async def _arun(self, tool: Tool, operation: Operation, keywords: dict[str, Any]) -> Any:
         if tool.is_async:
             return await tool.function(**keywords)
-        working = self._submit("tool", lambda: tool.function(**keywords))
+
+        def work() -> Any:
+            # Its lease ran while it waited for a thread. Past the lease, a reconciler could find
+            # nothing and let another attempt start beside this one.
+            if self.admission.ledger.clock() - operation._started_at > self.admission.lease / 10:
+                raise NothingHappened("the gate was too busy to start the tool in time")
+            return tool.function(**keywords)
+
+        working = self._submit("tool", work)
         try:
             value = await asyncio.wrap_future(working)
         except asyncio.CancelledError:

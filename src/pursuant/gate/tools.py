@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from pursuant.base.actor import Actor
@@ -29,10 +30,11 @@ class Operation:
     idempotency_key: str
     attempt: int
     receipt: Receipt = field(repr=False)  # of the call that started this attempt
+    _started_at: datetime = field(repr=False)
 
     @classmethod
     def of(cls, intent: Intent, receipt: Receipt) -> Operation:
-        return cls(intent.id, intent.idempotency_key, intent.attempt, receipt)
+        return cls(intent.id, intent.idempotency_key, intent.attempt, receipt, intent.started_at)
 
     @property
     def action(self) -> str:

@@ -14,6 +14,7 @@ from pursuant.base.text import plain_typography
 from pursuant.questions.model import Question, Value
 
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}
+_NO = {"no", "false", "never", "deny", "denied", "refuse", "refused", "reject", "rejected"}
 _NOT_AN_ANSWER = {"", "-", "--", "?", "??", "???", "tbd", "tbc", "todo"}
 _DIGITS = r"-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|0|[1-9][0-9]*)(?:\.[0-9]+)?"
 _QUANTITY = re.compile(rf"([$€£¥]|[a-z]{{3}} )? ?({_DIGITS}) ?([a-z]+|[%$€£¥])?")
@@ -34,7 +35,7 @@ def same(one: Value, other: Value) -> bool:
 
 def is_no(value: Value) -> bool:
     """Also as text, which is what `options: [yes, no]` and a question with no type keep."""
-    return (_YES_NO.get(_loose(value)) if isinstance(value, str) else value) is False
+    return _loose(value) in _NO if isinstance(value, str) else value is False
 
 
 def checked(question: Question, value: Any, place: Place | None = None) -> Value:
