@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pursuant.base.errors import PursuantError, bad_input
+from pursuant.base.extras import require
 from pursuant.base.shape import Entry
 from pursuant.gate.facts import explain
 from pursuant.gate.gate import Gate
@@ -92,10 +93,8 @@ def _provider(desk: Entry, folder: Path) -> Provider:
     if not (key := os.environ.get("STRIPE_API_KEY")):
         message = "the environment variable STRIPE_API_KEY is not set"
         raise bad_input("bad-secret", message, desk.place("provider"))
-    try:
-        from pursuant.connectors.stripe import Stripe
-    except ImportError:
-        message = 'Stripe needs the "stripe" extra of pursuant'
-        raise bad_input("missing-extra", message, desk.place("provider")) from None
+    require("stripe", "Stripe", desk.place("provider"))
+    from pursuant.connectors.stripe import Stripe
+
     secret = os.environ.get("STRIPE_WEBHOOK_SECRET", "").strip()
     return Stripe(key, webhook_secret=secret, base_url=os.environ.get("STRIPE_API_BASE"))

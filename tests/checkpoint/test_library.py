@@ -153,7 +153,7 @@ def test_a_signature_covers_content_not_spelling():
 
 def test_signing_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "rfc8785", None)
-    with pytest.raises(PursuantError, match=r"pursuant\[signing\]"):
+    with pytest.raises(PursuantError, match='needs the "signing" extra'):
         ocp.generate_keys()
 
 

@@ -161,7 +161,7 @@ def test_without_the_sdk_it_says_what_to_install():
     script = "import sys; sys.modules['mcp'] = None; from pursuant.cli import main; main()"
     command = [sys.executable, "-c", script, "mcp", "--actor", "a", "--", "server"]
     ran = subprocess.run(command, capture_output=True, text=True)
-    assert ran.returncode == 2 and "pip install 'pursuant[mcp]'" in ran.stderr
+    assert ran.returncode == 2 and 'needs the "mcp" extra' in ran.stderr
 
 
 @pytest.mark.parametrize(

@@ -136,4 +136,4 @@ def test_a_code_signs_in_once_and_soon_and_a_session_ends_with_its_token(ledger_
 def test_without_the_extra_it_says_what_to_install():
     hide = "import sys; sys.modules['fastapi'] = None; from pursuant.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", hide, "serve"], capture_output=True, text=True)
-    assert done.returncode == 2 and 'pip install "pursuant[server]"' in done.stderr
+    assert done.returncode == 2 and 'needs the "server" extra' in done.stderr

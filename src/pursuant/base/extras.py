@@ -6,9 +6,9 @@ from importlib.util import find_spec
 
 from pursuant.base.errors import Place, bad_input
 
-# For each extra of pyproject.toml: its requirements, and a module that shows each is installed.
+# For each extra of pyproject.toml: its requirements, and the modules that show each is installed.
 EXTRAS = {
-    "mcp": {"mcp>=2.4,<3": "mcp_types"},  # version 1 has no such module
+    "mcp": {"mcp>=2.4,<3": "mcp mcp_types"},  # the second came with version 2
     "pdf": {"pypdfium2>=5": "pypdfium2"},
     "postgres": {"psycopg[binary]>=3.2": "psycopg"},
     "server": {
@@ -31,5 +31,5 @@ def needs_extra(extra: str, purpose: str) -> str:
 
 def require(extra: str, purpose: str, place: Place | None = None) -> None:
     """Raises `InputError` unless the extra is installed."""
-    if not all(map(find_spec, EXTRAS[extra].values())):
+    if not all(map(find_spec, " ".join(EXTRAS[extra].values()).split())):
         raise bad_input("missing-extra", needs_extra(extra, purpose), place)

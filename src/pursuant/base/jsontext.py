@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import IO, Any, NoReturn
@@ -11,7 +12,10 @@ from typing import IO, Any, NoReturn
 from pursuant.base import limits
 from pursuant.base.data import json_form
 from pursuant.base.errors import InputError, Place, bad_input
-from pursuant.base.text import decode, encoding_of
+from pursuant.base.text import decode, encoding_of, plain_typography
+
+AS_LINES = "turn an array into lines with: jq -c '.[]' FILE"
+_SPREAD_OUT = re.compile(r"\s*\[\s*(\{.*[^\]\s]\s*|\{\s*)?\Z")  # an array of objects left open
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -40,13 +44,23 @@ def load_json(text: str, file: str, line: int = 1) -> Any:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         place = Place(file, line + error.lineno - 1, error.colno)
-        raise bad_input("bad-json", error.msg, place) from None
+        raise bad_input("bad-json", error.msg, place, _likely_cause(text, error.pos)) from None
     except RecursionError:
         raise bad_input("too-deep", "this JSON is nested too deeply", Place(file, line)) from None
     except ArithmeticError:
         raise bad_input("bad-json", "a number is out of range", Place(file, line)) from None
     except ValueError as error:
         raise bad_input("bad-json", str(error), Place(file, line)) from None
+
+
+def _likely_cause(text: str, position: int) -> str:
+    if text.strip() == "{":
+        return "JSON Lines has a whole object on each line; to get that, use: jq -c . FILE"
+    found = text[position : position + 1]
+    if (plain := plain_typography(found)) == found:
+        return ""
+    meant = {"": "nothing", " ": "a plain space"}.get(plain, plain)
+    return f"this is the typographic character U+{ord(found):04X}, where JSON needs {meant}"
 
 
 def dump_json(value: Any, indent: int | None = None) -> str:
@@ -76,14 +90,14 @@ def dump_json(value: Any, indent: int | None = None) -> str:
 
 def json_lines(stream: IO[bytes], file: str) -> Iterator[tuple[int, Any]]:
     """Each line's number and value, as it arrives. A bad line's value is an `InputError`."""
-    buffered: Any = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
-    encoding = encoding_of(buffered.peek(200)[:200])
-    buffered.read(len(encoding.mark))
+    head = _head(stream)
+    encoding = encoding_of(head)
+    buffered = io.BufferedReader(_Rejoined(head[len(encoding.mark) :], stream))
     # Narrow encodings are told apart line by line; Latin-1 carries their bytes that far unchanged.
     wide = encoding.name.startswith(("utf-16", "utf-32"))
     carrier = encoding.name if wide else "latin-1"
     lines = io.TextIOWrapper(buffered, carrier, errors="replace")
-    number = 0
+    number, is_first = 0, True
     while line := lines.readline(limits.LINE_BYTES + 1):
         number += 1
         try:
@@ -92,11 +106,45 @@ def json_lines(stream: IO[bytes], file: str) -> Iterator[tuple[int, Any]]:
                     line = lines.readline(limits.LINE_BYTES)
                 message = f"this line is over {limits.LINE_BYTES >> 20} MiB"
                 raise bad_input("too-large", message, Place(file, number))
+            if wide and "\ufffd" in line:
+                message = f"this line is not {encoding.name} text"
+                raise bad_input("bad-encoding", message, Place(file, number), "save it as UTF-8")
             text = line if wide or line.isascii() else _narrow(line.encode(carrier), file, number)
+            if is_first and _SPREAD_OUT.match(text):
+                # Some of its lines may be whole values, and those alone must not be read.
+                message = "this is a JSON array, and JSON Lines has one object on each line"
+                yield number, bad_input("bad-json", message, Place(file, number), AS_LINES)
+                return
             if text.strip():
+                is_first = False
                 yield number, load_json(text.rstrip("\n"), file, number)
         except InputError as error:
             yield number, error
+
+
+def _head(stream: IO[bytes]) -> bytes:
+    """Enough to tell the encoding by, however a pipe parts it, and never past a first line."""
+    head = stream.read(2)
+    while len(head) < 4 and (b"\0" in head or not head.endswith(b"\n")):
+        if not (more := stream.read(1)):
+            break
+        head += more
+    return head
+
+
+class _Rejoined(io.RawIOBase):
+    """A stream whose first bytes have been read already. It does not wait to fill a buffer."""
+
+    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
+        self._head, self._read = head, getattr(rest, "read1", rest.read)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data, self._head = self._head or self._read(len(buffer)), b""
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def _narrow(data: bytes, file: str, line: int) -> str:

@@ -79,9 +79,14 @@ def decode(data: bytes, file: str) -> str:
 
 
 def read_bytes(path: Path, place: Place | None = None) -> bytes:
-    """The content of a file. `place` is where the file was named, for the error."""
-    place = place or Place(str(path))
+    """The content of a file. `place` is where another file names it.
+
+    A person may name a pipe on the command line. A file may not: opening it could wait for ever.
+    """
+    named_by_file, place = place is not None, place or Place(str(path))
     try:
+        if named_by_file and path.exists() and not (path.is_file() or path.is_dir()):
+            raise ValueError("it is a pipe or a device, and not a file")
         with path.open("rb") as stream:
             data = stream.read(limits.FILE_BYTES + 1)
     except (OSError, ValueError) as error:

@@ -14,7 +14,7 @@ from typing import Any
 
 import yaml
 
-from pursuant.base import limits
+from pursuant.base import limits, yamltyping
 from pursuant.base.data import is_sane
 from pursuant.base.errors import InputError, Place, bad_input, shorten
 from pursuant.base.memory import collector_paused
@@ -104,15 +104,16 @@ def load_yaml(text: str, file: str) -> Any:
         raise bad_input(
             "too-large", f"this file is over {limits.YAML_BYTES >> 20} MiB", Place(file)
         )
+    text, spellings = yamltyping.without_surrogates(yamltyping.with_plain_indentation(text))
     source = _File(file, text.split("\n"))
     try:
-        return _Builder(source).build(text)
+        return _Builder(source, spellings).build(text)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         message = " ".join(filter(None, [error.problem, error.context]))
         help = "text that has a colon, a comma or a leading quote mark must be put in quotes"
-        if mark and "\t" in "".join(source.lines[mark.line : mark.line + 1]):
-            help = "indent with spaces, not tabs"
+        if mark:
+            help = yamltyping.likely_cause("".join(source.lines[mark.line :][:1])) or help
         place = source.place(mark) if mark else Place(file)
         raise bad_input("bad-yaml", message, place, help) from None
     except yaml.reader.ReaderError as error:
@@ -121,8 +122,8 @@ def load_yaml(text: str, file: str) -> Any:
 
 
 class _Builder:
-    def __init__(self, file: _File) -> None:
-        self.file = file
+    def __init__(self, file: _File, spellings: dict[str, str]) -> None:
+        self.file, self.spellings = file, spellings
         self.open: list[_Open] = []
         self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, its count, its height
         self.count = 0
@@ -156,6 +157,15 @@ class _Builder:
 
     def scalar(self, event: Any) -> Any:
         self.check_tag(event)
+        if self.spellings and event.style != '"':
+            event.value = yamltyping.respelt(event.value, self.spellings)
+        if not event.style and not event.value.isascii():
+            try:
+                event.value, quoted = yamltyping.as_meant(event.value)
+            except ValueError as cause:
+                message = "YAML does not read this as it looks"
+                raise self.error("typography", message, event, str(cause)) from None
+            event.style = '"' if quoted else event.style
         text = event.value
         if event.style or event.tag:
             return text

@@ -10,7 +10,8 @@ import base64
 import json
 from typing import Any
 
-from pursuant.base.errors import PursuantError, bad_input
+from pursuant.base.errors import bad_input
+from pursuant.base.extras import require
 from pursuant.checkpoint import ijson
 from pursuant.checkpoint.findings import InvalidCheckpoint, Report
 from pursuant.checkpoint.ijson import Document
@@ -22,7 +23,7 @@ _HEADER = b'{"alg":"EdDSA"}'
 
 def generate_keys() -> tuple[bytes, bytes]:
     """A new private key and its public key, as PEM."""
-    _require_libraries()
+    require("signing", "signing")
     from cryptography.hazmat.primitives import serialization as pem
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -58,16 +59,8 @@ def verify(document: Document, signature: str, public_key: bytes) -> bool:
     return True
 
 
-def _require_libraries() -> None:
-    try:
-        import cryptography  # noqa: F401
-        import rfc8785  # noqa: F401
-    except ImportError:
-        raise PursuantError("signatures need an extra: pip install 'pursuant[signing]'") from None
-
-
 def _key(data: bytes, kind: str) -> Any:
-    _require_libraries()
+    require("signing", "signing")
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization as pem
     from cryptography.hazmat.primitives.asymmetric import ed25519

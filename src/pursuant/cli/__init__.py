@@ -18,6 +18,7 @@ COMMANDS = {
     "demo": "demo:demo",
     "init": "init:init",
     "check": "check:check",
+    "sources": "sources:sources",
     "decide": "decide:decide",
     "test": "test:test",
     "backtest": "backtest:backtest",

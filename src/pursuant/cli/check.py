@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from pursuant.base.errors import InputError, bad_input
+from pursuant.base.folder import Folder
 from pursuant.cli.options import HERE, AsJson, Project
 from pursuant.cli.output import counted, say, say_json
 from pursuant.connectors.declared import read_declared
 from pursuant.policy import checking
 from pursuant.policy.coverage import Coverage, coverage
 from pursuant.policy.loader import locate, read_project
+from pursuant.policy.project import Project as LoadedProject
 
 
 def check(
@@ -21,15 +25,16 @@ def check(
         bool,
         typer.Option("--coverage", help="List sentences that read like rules and are not cited."),
     ] = False,
+    as_sarif: Annotated[
+        bool, typer.Option("--sarif", help="Print SARIF 2.1.0, for code hosts and editors.")
+    ] = False,
 ) -> None:
     """Check that the documents still say what the policy quotes."""
-    loaded = read_project(*locate(project))
-    read_declared(loaded)
-    if loaded.entry and "handoff" in loaded.entry:
-        from pursuant.checkpoint.settings import read_settings
-
-        read_settings(loaded.entry, loaded.actions)
-    report = checking.check(loaded)
+    if as_sarif:
+        if as_json or with_coverage:
+            raise bad_input("bad-option", "--sarif cannot be used with --json or --coverage")
+        raise typer.Exit(_say_sarif(project))
+    loaded, report = _check(*locate(project))
     covered = coverage(loaded) if with_coverage else None
     if as_json:
         say_json(report.to_dict() | ({"coverage": covered.to_dict()} if covered else {}))
@@ -48,6 +53,31 @@ def check(
         say(f"{found}: {', '.join(counts)}")
     if report.violations:
         raise typer.Exit(1)
+
+
+def _check(folder: Folder, file: str) -> tuple[LoadedProject, checking.Report]:
+    loaded = read_project(folder, file)
+    read_declared(loaded)
+    if loaded.entry and "handoff" in loaded.entry:
+        from pursuant.checkpoint.settings import read_settings
+
+        read_settings(loaded.entry, loaded.actions)
+    return loaded, checking.check(loaded)
+
+
+def _say_sarif(project: Path) -> int:
+    """Returns the exit status. A file that cannot be read is shown at its line too."""
+    from pursuant.cli.sarif import sarif
+
+    folder, file = locate(project)
+    opened = (folder.root or project) / file
+    try:
+        _, report = _check(folder, file)
+    except InputError as error:
+        say_json(sarif(checking.Report(list(error.problems)), opened, completed=False))
+        raise
+    say_json(sarif(report, opened))
+    return 1 if report.violations else 0
 
 
 def _say_remainder(report: checking.Report) -> None:

@@ -40,6 +40,7 @@ def init(
         files, then = templates.files_of(template), _NEXT.get(template, ())
     else:
         files, then = mcp.scaffold(server, headers, folder)
+    files = templates.for_editors(files)
     templates.write_project(folder, files)
     say(f"Wrote {', '.join(files)} in {folder}. Next:\n")
     enter = [] if folder == HERE else [f"cd {shlex.quote(str(folder))}"]

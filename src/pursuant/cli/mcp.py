@@ -7,7 +7,6 @@ import os
 import shlex
 from contextlib import ExitStack, closing
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +15,7 @@ import typer
 from pursuant.base.actor import Actor
 from pursuant.base.data import check_name
 from pursuant.base.errors import bad_input
+from pursuant.base.extras import require
 from pursuant.cli.options import HERE, LedgerUrl, Project
 from pursuant.cli.output import warn
 
@@ -108,9 +108,7 @@ def scaffold(
 
 
 def find_server(command: list[str] | None, url: str | None, headers: list[str] | None) -> Target:
-    if not (find_spec("mcp") and find_spec("mcp_types")):  # the second came with version 2
-        help = "pip install 'pursuant[mcp]'"
-        raise bad_input("missing-extra", "this needs version 2 of the MCP SDK", help=help)
+    require("mcp", "MCP")
     from pursuant.proxy.target import Target
 
     return Target.of(command or (), url, headers or ())

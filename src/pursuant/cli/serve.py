@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 import tempfile
 from contextlib import ExitStack
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +13,7 @@ import typer
 from pursuant import templates
 from pursuant.base.actor import Actor
 from pursuant.base.errors import bad_input
+from pursuant.base.extras import require
 from pursuant.cli.options import HERE, LedgerUrl, Project
 from pursuant.cli.output import say, warn
 from pursuant.cli.tokens import say_link
@@ -21,7 +21,6 @@ from pursuant.hosting import Hosted, open_project
 from pursuant.ledger import tokens
 from pursuant.server import owner
 
-_NEEDED = ("fastapi", "uvicorn", "prometheus_client", "jinja2", "python_multipart")
 _BY = "pursuant serve"
 
 
@@ -36,9 +35,7 @@ def serve(
     ] = False,
 ) -> None:
     """Serve the HTTP API and the console."""
-    if missing := [name for name in _NEEDED if find_spec(name) is None]:
-        message = f'serving needs the "server" extra of pursuant, and {missing[0]} is missing'
-        raise bad_input("missing-extra", message, help='pip install "pursuant[server]"')
+    require("server", "serving")
     from pursuant.server import serving
 
     with ExitStack() as stack:

@@ -11,6 +11,7 @@ from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, exc, ma
 
 from pursuant.base import limits
 from pursuant.base.errors import shorten
+from pursuant.base.extras import needs_extra
 from pursuant.connectors.deadline import too_slow, within
 from pursuant.connectors.declared import SqlFacts
 from pursuant.connectors.environment import Unavailable, expand
@@ -81,7 +82,7 @@ class SqlSource:
             except (exc.ArgumentError, ValueError):
                 raise Unavailable(_EXPECTED) from None
             except ImportError:
-                raise Unavailable('PostgreSQL needs the "postgres" extra of pursuant') from None
+                raise Unavailable(needs_extra("postgres", "PostgreSQL")) from None
         return self._engines[pid]
 
     def _open(self, url: URL) -> Engine:

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from pursuant.base.clock import utc_now
 from pursuant.base.errors import NothingHappened, bad_input, shorten
+from pursuant.base.extras import needs_extra
 from pursuant.base.money import Money, minor_digits
 from pursuant.connectors.provider import (
     Attempt,
@@ -27,7 +28,7 @@ from pursuant.connectors.provider import (
 try:
     import stripe
 except ImportError:
-    raise bad_input("no-extra", 'Stripe needs the "stripe" extra of pursuant') from None
+    raise bad_input("missing-extra", needs_extra("stripe", "Stripe")) from None
 
 T = TypeVar("T")
 OPERATION = "pursuant_operation"  # the metadata key that makes a refund ours

@@ -24,6 +24,7 @@ from sqlalchemy import (
 
 from pursuant.base.clock import utc_now
 from pursuant.base.errors import LedgerError
+from pursuant.base.extras import needs_extra
 from pursuant.ledger import migrations
 from pursuant.ledger.writers import WriterLock
 
@@ -134,7 +135,7 @@ class Ledger:
                 pool_timeout=self._timeout,
             )
         except ImportError:
-            raise self._failure('PostgreSQL needs the "postgres" extra of pursuant') from None
+            raise self._failure(needs_extra("postgres", "PostgreSQL")) from None
 
         @event.listens_for(engine, "connect")
         def durable(connection: Any, _: Any) -> None:

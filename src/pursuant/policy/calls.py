@@ -11,7 +11,7 @@ from pursuant.base.actor import Actor
 from pursuant.base.clock import moment
 from pursuant.base.data import describe
 from pursuant.base.errors import InputError, Place, bad_input
-from pursuant.base.jsontext import json_lines
+from pursuant.base.jsontext import AS_LINES, json_lines
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,8 @@ class RecordedCall:
     def from_dict(cls, data: Any) -> RecordedCall:
         """Members that are not part of a call are ignored. Raises `InputError`."""
         if not isinstance(data, dict):
-            raise bad_input("bad-call", f"a call must be a JSON object, not {describe(data)}")
+            message = f"a call must be a JSON object, not {describe(data)}"
+            raise bad_input("bad-call", message, help=AS_LINES if isinstance(data, list) else "")
         if not isinstance(data.get("action"), str):
             raise _wrong(data, "action", "text")
         for name, kind, expected in _OPTIONAL:

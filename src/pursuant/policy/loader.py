@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pursuant.base.errors import InputError, Place, PolicyError, Problem, bad_input, suggest
 from pursuant.base.folder import Folder
+from pursuant.base.memory import collector_paused
 from pursuant.base.shape import Entry
 from pursuant.base.yamlfile import Map, load_yaml
 from pursuant.policy.action import PassedAction
@@ -56,6 +57,7 @@ def locate(path: Path) -> tuple[Folder, str]:
     raise PolicyError(Problem("no-project", message, help=help))
 
 
+@collector_paused()
 def read_project(folder: Folder, file: str) -> Project:
     project = Project(folder, file)
     try:
@@ -67,6 +69,14 @@ def read_project(folder: Folder, file: str) -> Project:
     except InputError as error:
         raise PolicyError(*error.problems) from None
     return project
+
+
+def read_library(folder: Folder, file: str) -> Library:
+    """Only the documents, which can be read while the rules are still wrong or unwritten."""
+    data = None if file == AVOUCH_CONFIG else load_yaml(folder.text(file), file)
+    if file != PROJECT_FILE and not (isinstance(data, dict) and "sources" in data):
+        return Library({})
+    return _read_sources(folder, Entry(data, file, Place(file, 1), KEYS).section("sources"))
 
 
 def _read_avouch_file(project: Project, data: Any) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from pursuant.base.errors import Place, bad_input, suggest
 
 _HERE = Path(__file__).parent
+SCHEMA = _HERE / "pursuant.schema.json"
 _IGNORED = b"*.db\n*.db-*\n*.db.lock\n"  # the folder belongs in git; its databases do not
 
 
@@ -22,6 +23,13 @@ def files_of(template: str) -> dict[str, bytes]:
         for path in files
         if "__pycache__" not in path.parts
     }
+
+
+def for_editors(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """With a copy of the schema of pursuant.yaml, and the line that points editors at it."""
+    pointer = f"# yaml-language-server: $schema={SCHEMA.name}\n".encode()
+    project = pointer + files["pursuant.yaml"]
+    return {**files, "pursuant.yaml": project, SCHEMA.name: SCHEMA.read_bytes()}
 
 
 def write_project(folder: Path, files: Mapping[str, bytes]) -> None:
