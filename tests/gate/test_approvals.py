@@ -143,6 +143,16 @@ def test_a_preview_counts_approvals_and_stores_nothing(shop):
     assert (shop.gate.preview("refund", call, actor=AGENT).verdict, shop.runs) == ("allow", [])
 
 
+def test_a_preview_knows_of_an_operation_that_has_started(shop):
+    def preview(amount):
+        return shop.gate.preview("refund", {"charge": "ch_1", "amount": amount}, actor=AGENT)
+
+    assert "already" not in preview(20).message
+    assert shop.call(amount=20).status == "done"
+    assert "has already run" in preview(20).message
+    assert preview(21) == shop.call(amount=21).verdict and preview(21).reason == "conflict"
+
+
 @pytest.mark.parametrize(("answer", "status"), [("allow", "done"), ("deny", "refused")])
 def test_an_option_that_says_no_does_not_lift_a_hold(tmp_path, sqlite_url, answer, status):
     actions = {"act": {"rules": {"r": {"hold": True, "question": "q"}}}}

@@ -54,7 +54,7 @@ class Admission:
 
             # Repeats come before rules: the facts now show the refund, and would refuse its retry.
             if earlier and earlier.state != "void" and earlier.digest != decision.identity.digest:
-                verdict = _conflict(earlier)
+                verdict = conflict(earlier)
             elif earlier and earlier.state in operations.COUNTED:
                 if first := first_receipt(self.ledger, earlier, call, self.reconcilers, wait):
                     return first
@@ -138,6 +138,6 @@ class Admission:
         )
 
 
-def _conflict(earlier: Intent) -> Verdict:
+def conflict(earlier: Intent) -> Verdict:
     message = f"This operation ({earlier.id}) was already started with other arguments."
     return Verdict("refuse", "conflict", message=message)

@@ -19,9 +19,8 @@ from pursuant.checkpoint.restoration import Restoration
 from pursuant.gate import answers, export, handoff, questions
 from pursuant.gate.admission import Admission
 from pursuant.gate.call import Call
-from pursuant.gate.decision import Decision
 from pursuant.gate.decorator import Caller, Guarded
-from pursuant.gate.guarding import Guarding
+from pursuant.gate.preview import preview
 from pursuant.gate.questions import QuestionState
 from pursuant.gate.repeats import Reconciler, reconcile
 from pursuant.gate.runner import Runner
@@ -182,16 +181,7 @@ class Gate:
         scope: str | None = None,
     ) -> Verdict:
         """The verdict on today's facts and approvals. Nothing is run or stored."""
-        call = Call.of(action, arguments, actor, case, key, scope)
-        decision = Decision(call, self.policy, self._ledger, self._admission.sources, wait_here)
-        verdict, identity = decision.decide(), decision.identity
-        guard = Guarding(self._admission.restored, decision)
-        with self._ledger.read() as db:
-            guard.is_current(db)
-        guard.look()
-        with self._ledger.read() as db:
-            given = approvals.for_call(db, identity.subject, identity.digest)
-            return guard.restrict(decision.confirm(db, verdict, given))
+        return preview(self._admission, Call.of(action, arguments, actor, case, key, scope))
 
     def shadow(
         self,
