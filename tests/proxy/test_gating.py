@@ -1,6 +1,7 @@
 import anyio
 import pytest
-from mcp import MCPError
+from mcp import MCPError, types
+from mcp.server import Server
 
 from pursuant import Actor
 from pursuant.ledger.schema import operations
@@ -186,3 +187,37 @@ async def test_without_its_ledger_nothing_is_sent(bench):
         result = await client.call_tool(*refund())
     assert result.is_error and "cannot use its ledger" in said(result)
     assert bench.calls() == []
+
+
+async def test_nothing_is_sent_while_the_register_is_malformed(bench, caplog):
+    bench.configure("register: decisions.md\n")
+    register, sound = bench.folder / "decisions.md", "## Decisions made\n\n## Decisions OPEN\n"
+    register.write_text(sound)
+    async with bench.proxy() as client:
+        register.write_text(f"{sound}\n| a private note |\n")
+        result = await client.call_tool(*refund())
+        assert result.is_error and "register has a mistake" in said(result)
+        assert "private" not in said(result) and "decisions.md:5" in caplog.text
+        assert bench.calls() == []
+        register.write_text(sound)
+        assert not (await client.call_tool(*refund())).is_error
+
+
+@pytest.mark.parametrize(("more", "runs"), [({}, 1), ({"additionalProperties": {}}, 2)])
+async def test_an_argument_that_the_server_ignores_does_not_pay_again(bench, more, runs):
+    schema, paid = {"type": "object", "properties": {"amount": {"type": "number"}}, **more}, []
+
+    async def tools(*_):
+        return types.ListToolsResult(tools=[types.Tool(name="credit", input_schema=schema)])
+
+    async def credit(_, params):
+        paid.append(params.arguments["amount"])
+        return types.CallToolResult(content=[types.TextContent(text="busy")], is_error=True)
+
+    server = Server("billing", on_list_tools=tools, on_call_tool=credit)
+    async with bench.proxy(server=server) as client:
+        first = await client.call_tool("credit", {"amount": 20})
+        again = await client.call_tool("credit", {"amount": 20, "retry": True})
+    assert said(first).startswith("uncertain: the MCP server gave an error: busy.")
+    assert ("retry is not an argument of this tool" in said(again)) == (runs == 1)
+    assert paid == [20] * runs

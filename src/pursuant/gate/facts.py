@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
 from pursuant.base.data import plain
-from pursuant.base.errors import shorten
+from pursuant.base.errors import PursuantError, shorten
 from pursuant.expr.values import Cause, Source, Unknown, error, fetch, key_text, spell
 
 Wait = Callable[[Awaitable[Any]], Any]  # how an async source's answer is got
@@ -16,6 +16,8 @@ _WHOLE = None  # in place of a key: all of the source
 
 def explain(failure: BaseException) -> str:
     said = str(failure)
+    if said and type(failure) is PursuantError:  # our own words, to which this name adds nothing
+        return shorten(said, 500)
     return shorten(f"{type(failure).__name__}: {said}" if said else type(failure).__name__, 500)
 
 

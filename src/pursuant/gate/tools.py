@@ -73,7 +73,13 @@ def running(operation: Operation) -> Iterator[None]:
         _current.reset(token)
 
 
+class OutcomeUnknown(PursuantError):
+    """From a tool of our own. Its message is all that the caller needs to be told."""
+
+
 def outcome_of(failure: BaseException) -> tuple[Outcome, str]:
+    if isinstance(failure, OutcomeUnknown):
+        return "uncertain", str(failure)
     if isinstance(failure, NothingHappened):
         return "failed", str(failure) or "the tool says that nothing happened"
     return "uncertain", f"the tool raised {explain(failure)}"

@@ -11,20 +11,17 @@ from mcp.shared.exceptions import ConnectionClosedError
 from pydantic import ValidationError
 
 from pursuant.base.actor import Actor
-from pursuant.base.errors import NothingHappened, PursuantError, shorten
+from pursuant.base.errors import NothingHappened, shorten
 from pursuant.gate.call import Call
 from pursuant.gate.gate import Gate
-from pursuant.gate.tools import Tool, current_operation
-from pursuant.policy.action import PassedAction
+from pursuant.gate.tools import OutcomeUnknown, Tool, current_operation
+from pursuant.policy.action import Action, PassedAction
+from pursuant.policy.rules import RuleAction
 from pursuant.proxy import results
 from pursuant.proxy.catalog import Catalog, Listed
 from pursuant.proxy.exchange import Exchange, Interrupted
 from pursuant.proxy.upstream import Unreachable
 from pursuant.proxy.wire import KEY_META, Json, relayed, text_of, with_meta
-
-
-class ServerError(PursuantError):
-    """The server answered with an error, which does not say how far it got."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +53,7 @@ class Calls:
         if receipt.status == "done":
             return results.done(receipt, listed)
         if dispatch.answer and not dispatch.answer.get("isError"):  # the ledger was lost meanwhile
-            return results.stopped(
-                receipt, {"content": dispatch.answer["content"], "isError": True}
-            )
+            return results.stopped(receipt, {"content": dispatch.answer["content"]})
         return results.stopped(receipt, dispatch.answer)
 
     async def prepare(self, name: str, arguments: Json, key: Any) -> tuple[Call, Listed | None]:
@@ -74,7 +69,16 @@ class Calls:
         if listed is None:
             return replace(call, mistake="the MCP server has no such tool"), None
         mistake = call.mistake or listed.input.mistake_in(arguments)
+        if not mistake and _is_known_by_all_arguments(self.actions[name]):
+            mistake = listed.input.unlisted_in(arguments)
         return replace(call, mistake=mistake) if mistake else call, listed
+
+
+def _is_known_by_all_arguments(action: Action) -> bool:
+    """Then `retry: true`, which the server ignores, would make the same payment a new one."""
+    execution = action.execution
+    undeclared = isinstance(action, RuleAction) and action.args is None
+    return undeclared and not (execution.once or execution.repeatable)
 
 
 def _explained(error: MCPError, message: str, receipt: str) -> MCPError:
@@ -130,6 +134,7 @@ class Dispatch(Tool):
         return {**request, "arguments": arguments}
 
     def _failure(self, text: str, code: int | None) -> Exception:
-        said = shorten(" ".join(text.split()), 400) or "the MCP server gave an error"
-        harmless = self.settings.nothing_happened.include(text, code)
-        return NothingHappened(said) if harmless else ServerError(said)
+        said = shorten(" ".join(text.split()), 400)
+        if self.settings.nothing_happened.include(text, code):
+            return NothingHappened(said or "the MCP server gave an error")
+        return OutcomeUnknown("the MCP server gave an error" + f": {said}" * bool(said))

@@ -47,6 +47,22 @@ class Schema:
         where = error.json_path.removeprefix("$").removeprefix(".")
         return shorten(f"{where}: {error.message}" if where else error.message, 300)
 
+    def unlisted_in(self, arguments: Json) -> str | None:
+        if names := listed_properties(self.schema):
+            for name in arguments:
+                if name not in names:
+                    return f"{shorten(name, 60)} is not an argument of this tool"
+        return None
+
+
+def listed_properties(schema: Json) -> Json | None:
+    """None if the schema speaks of other names too. Few servers trouble to forbid those."""
+    properties = schema.get("properties")
+    others = ("additionalProperties", "unevaluatedProperties", "patternProperties", "$ref", "if")
+    combined = ("allOf", "anyOf", "oneOf", "dependentSchemas", "dependencies")
+    is_open = any(schema.get(each, False) is not False for each in (*others, *combined))
+    return properties if isinstance(properties, dict) and not is_open else None
+
 
 class Listed:
     def __init__(self, tool: types.Tool, hidden: str) -> None:

@@ -18,7 +18,7 @@ from mcp.server.session import ServerSession
 from mcp.shared.message import ServerMessageMetadata
 from pydantic import ConfigDict
 
-from pursuant.base.errors import PursuantError
+from pursuant.gate.tools import OutcomeUnknown
 from pursuant.proxy.upstream import Link, Unreachable, able
 from pursuant.proxy.wire import (
     KEY_META,
@@ -35,7 +35,7 @@ LOG_LEVELS: tuple[str, ...] = get_args(types.LoggingLevel)
 _POLL_SECONDS = 0.1
 
 
-class Interrupted(PursuantError):
+class Interrupted(OutcomeUnknown):
     """The server began the request, and it could not be taken to its end."""
 
 

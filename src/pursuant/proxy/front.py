@@ -15,7 +15,7 @@ from mcp.server.context import CallNext, HandlerResult
 from mcp.types.methods import CACHEABLE_METHODS
 from pydantic import ValidationError
 
-from pursuant.base.errors import LedgerError, Problem, PursuantError, suggest
+from pursuant.base.errors import LedgerError, PolicyError, Problem, PursuantError, suggest
 from pursuant.connectors.mcp_settings import Settings
 from pursuant.gate.gate import Gate
 from pursuant.proxy.agent_tools import AgentTools
@@ -203,6 +203,9 @@ class Front(Server[Any]):
             except LedgerError as error:
                 log.error("%s", error)  # it may name the database's host, so the agent is told less
                 return error_result(f"error: the gate cannot use its ledger. {_LATER}")
+            except PolicyError as error:
+                log.error("%s", error)  # its owner must put it right, and the agent cannot
+                return error_result(f"error: the policy's register has a mistake. {_LATER}")
             except Unreachable as error:
                 return error_result(f"error: {error}. {_LATER}")
             except PursuantError as error:

@@ -38,7 +38,7 @@ def stopped(receipt: Receipt, answer: Json | None) -> Json:
     cited = quotes(receipt.verdict) if receipt.status in ("refused", "held") else []
     result = error_result("\n".join([receipt.message, *cited, f"Receipt: {receipt.id}"]))
     if answer:
-        result = {**answer, "content": result["content"] + answer["content"]}
+        result = {**answer, **result, "content": result["content"] + answer["content"]}
     return with_meta(result, {RECEIPT_META: summary(receipt)})
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from mcp import types
 
 from pursuant.base.errors import shorten
-from pursuant.proxy.catalog import list_tools
+from pursuant.proxy.catalog import list_tools, listed_properties
 from pursuant.proxy.target import Target
 from pursuant.proxy.upstream import Upstream
 
@@ -100,9 +100,8 @@ def _action(tool: types.Tool) -> str:
 
 def _arguments(schema: dict[str, Any]) -> str | None:
     """None where the schema allows names that it does not list, since `args` is closed."""
-    properties, required = schema.get("properties"), schema.get("required") or ()
-    open_ended = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref")
-    if not isinstance(properties, dict) or any(schema.get(each) for each in open_ended):
+    properties, required = listed_properties(schema), schema.get("required") or ()
+    if properties is None:
         return None
     if any(name.endswith("?") for name in properties):  # `args` would read it as "optional"
         return None
