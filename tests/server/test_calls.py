@@ -176,3 +176,15 @@ def test_while_the_ledger_is_down_no_tool_runs(serve, tmp_path, postgres):
         postgres.start()
     assert billing.paid == []
     assert refund(agent, "ch_1").json()["status"] == "done"
+
+
+def test_nothing_runs_while_the_register_is_malformed(api, billing):
+    agent, register = api.client(AGENT), api.gate._versions.path
+    sound = register.read_bytes()
+    register.write_bytes(sound + b"\n\n| a private note |\n")
+    for response in (refund(agent, "ch_1"), api.client().get("/health")):
+        detail = problem(response, 503, "policy-unusable")
+        assert "pursuant check" in detail and "private" not in detail
+    assert billing.paid == []
+    register.write_bytes(sound)
+    assert refund(agent, "ch_1").json()["status"] == "done"

@@ -66,3 +66,19 @@ def test_stripes_webhook_needs_its_signature_and_nothing_else(serve, tmp_path):
         assert server.desk.refunds()[0].status == "succeeded"
         assert send(server.client(), desks.WEBHOOK_SECRET).status_code == 204
         assert server.desk.refunds()[0].status == "failed"
+
+
+def test_a_desks_limits_hold_for_the_same_steps_made_as_calls(shop):
+    shop.gate.answer("exception_role", "refunds:except", by=shop.owner)
+    keys = ["refunds:except", "returns:record"]
+    agent, manager = shop.client(Actor("a", "agent", keys)), shop.client(Actor("m", "human", keys))
+    tenant = shop.client(Actor("t", "human", keys), scope="acme")
+    back = {"purchase_id": "order-1", "proof": "carrier_scan"}
+    for path in ("/v1/calls", "/v1/previews"):
+        for action in ("GRANT_EXCEPTION", "DENY_EXCEPTION"):
+            ruling = {"action": action, "arguments": {"request_id": "request-1"}}
+            assert "an agent cannot" in problem(agent.post(path, json=ruling), 403, "not-permitted")
+            assert manager.post(path, json=ruling).status_code == 200
+        returned = {"action": "RECORD_RETURN", "arguments": back}
+        assert "no scopes" in problem(tenant.post(path, json=returned), 403, "not-permitted")
+        assert agent.post(path, json=returned).json()["verdict"] == "allow"

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeVar
 
 from pursuant.base.actor import Actor
 from pursuant.base.errors import NotFound, NotPermitted, shorten
 from pursuant.gate.call import DEFAULT_CASE
 from pursuant.hosting import Hosted
-from pursuant.ledger import approvals, members
+from pursuant.ledger import approvals, audit, members
 from pursuant.ledger.members import Member
 from pursuant.ledger.outcomes import SETTLE_KEY
-from pursuant.ledger.receipt import Receipt
+from pursuant.ledger.receipt import Receipt, Status
 from pursuant.ledger.tokens import Token
+
+if TYPE_CHECKING:
+    from pursuant.desk import Desk, Request
+
+D = TypeVar("D", bound="Desk")
 
 READ_CASES = "cases:read"
 MANAGE_CASES = "cases:manage"
@@ -74,9 +81,60 @@ class Access:
             self.require(NAME_ACTORS, "name another scope")
         if actor is not None and actor != self.actor:
             self.require(NAME_ACTORS, "name another actor")
-            if lacking := [key for key in actor.keys if key not in self.actor.keys]:
-                raise NotPermitted(f"this token cannot lend the key {lacking[0]}, which it lacks")
+            self.require_keys_of(actor)
         return actor or self.actor, scope or self.token.scope
+
+    def require_keys_of(self, actor: Actor) -> None:
+        if lacking := [key for key in actor.keys if key not in self.actor.keys]:
+            raise NotPermitted(f"this token cannot lend the key {lacking[0]}, which it lacks")
+
+    def vouch(self, actor: Actor, case: str | None, action: str) -> None:
+        """Before a call in another's name: a receipt names its actor, and not who stood in."""
+        ledger = self.hosted.gate._ledger
+        details = {"token": self.token.id, "actor": actor.id, "action": action}
+        with ledger.write() as db:
+            by, now = self.actor.id, ledger.clock()
+            audit.append(db, case or DEFAULT_CASE, "vouched", by, now, **details)
+
+    def approver(self, id: str) -> Actor:
+        """Why a call cannot be approved says something of it, so strangers are not told."""
+        by = self.decider("approve, reject or revoke")
+        with suppress(NotFound):
+            if any(need.by in by.keys for need in self.hosted.gate.receipt(id).verdict.approvals):
+                return by
+        self.receipt(id)
+        return by
+
+    # The desk
+
+    @property
+    def desk(self) -> Desk:
+        assert self.hosted.desk is not None  # only then are its routes mounted
+        if self.token.scope is not None:
+            raise NotPermitted("a desk has no scopes, so a token for one scope cannot use it")
+        return self.hosted.desk
+
+    def desk_as(self, kind: type[D]) -> D:
+        if not isinstance(desk := self.desk, kind):
+            raise NotFound(f'only a desk of the kind "{kind.kind}" has this')
+        return desk
+
+    def require_action(self, action: str) -> None:
+        """A desk's steps are calls too, and its limits hold by whichever route one comes."""
+        if self.hosted.desk is None or action not in self.hosted.gate._runner.tools:
+            return
+        from pursuant.desk.shop_work import DENY, GRANT
+
+        if self.desk.kind == "shop" and action in (GRANT, DENY):
+            self.decider("rule on an exception")
+
+    def request(self, id: str) -> Request:
+        """For whoever submitted it, or can read its case."""
+        with suppress(NotFound):
+            found = self.desk.request(id)
+            if found.submitted_by == self.actor.id or self.sees_case(found.case):
+                return found
+        raise NotFound(f'there is no request "{shorten(id, 60)}" that this token can read')
 
     # Cases
 
@@ -121,12 +179,28 @@ class Access:
             raise NotFound(f'there is no case "{shorten(case, 60)}" that this token can read')
 
     def receipt(self, id: str) -> Receipt:
-        try:
+        with suppress(NotFound):
             if self.sees(receipt := self.hosted.gate.receipt(id)):
-                return receipt
-        except NotFound:
-            pass
+                return self.as_read(receipt)
         raise NotFound(f'there is no receipt "{shorten(id, 60)}" that this token can read')
+
+    def receipts(
+        self, case: str | None, before: str | None, limit: int, status: Status | None = None
+    ) -> list[Receipt]:
+        """Newest first."""
+        if case is None:
+            self.require(READ_CASES, "list receipts without naming a case")
+        else:
+            self.require_case(case)
+        found = self.hosted.gate.receipts(case=case, status=status, before=before, limit=limit)
+        return [self.as_read(each) for each in found]
+
+    def as_read(self, receipt: Receipt) -> Receipt:
+        """An amount comes from facts, and a refused caller may have had no right to the record."""
+        if self.holds(READ_CASES):
+            return receipt
+        amount = None if receipt.status == "refused" else receipt.amount
+        return replace(receipt, amount=amount, facts=())
 
 
 def maker_of(receipt: Receipt) -> Member:

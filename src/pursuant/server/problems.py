@@ -84,6 +84,10 @@ def _our_fault(error: Exception) -> Refusal:
     if isinstance(error, LedgerError):
         detail = f"The ledger cannot be reached, and no tool runs without it. {_AGAIN}"
         return Refusal(503, "ledger-unavailable", detail, {"Retry-After": "1"})
+    if isinstance(error, PolicyError):
+        detail = "The policy's register has a mistake, and nothing is decided until it is put right"
+        detail += f": `pursuant check` says where. {_AGAIN}"
+        return Refusal(503, "policy-unusable", detail)
     if isinstance(error, ProviderError):
         detail = f"The payment provider cannot be used. {_AGAIN}"
         return Refusal(503, "provider-unavailable", detail, {"Retry-After": "1"})

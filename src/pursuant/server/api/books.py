@@ -15,7 +15,6 @@ from pursuant.base.money import Money
 from pursuant.desk import Purchase, Shop, Subscriptions
 from pursuant.server.access import READ_CASES, WRITE_DESK, Access
 from pursuant.server.api import shapes
-from pursuant.server.api.desk import desk_of
 from pursuant.server.api.route import Body, Caller, InPath, Name, guarded_router, reply
 
 shop, subscriptions = guarded_router("desk", "/v1/desk"), guarded_router("desk", "/v1/desk")
@@ -81,13 +80,13 @@ class Exports(Body):
 def add_purchases(access: Caller, body: NewPurchases) -> Response:
     """All or none, and harmless to repeat. Needs `desk:write`."""
     access.require(WRITE_DESK, "add purchases")
-    added = desk_of(access, Shop).add_purchases([each.record() for each in body.purchases])
+    added = access.desk_as(Shop).add_purchases([each.record() for each in body.purchases])
     return reply({"added": added})
 
 
 def _writable(access: Access) -> Subscriptions:
     access.require(WRITE_DESK, "change a team")
-    return desk_of(access, Subscriptions)
+    return access.desk_as(Subscriptions)
 
 
 @subscriptions.get("/teams/{team}", response_model=shapes.Team)
@@ -95,7 +94,7 @@ def get_team(access: Caller, team: InPath) -> Response:
     """Its plan and its quota. For the team itself, or with `desk:write` or `cases:read`."""
     if team != access.actor.id and not access.holds(WRITE_DESK):
         access.require(READ_CASES, "read another team")
-    return reply(desk_of(access, Subscriptions).team(team).to_dict())
+    return reply(access.desk_as(Subscriptions).team(team).to_dict())
 
 
 @subscriptions.post("/teams/{team}/periods", response_model=shapes.Team)

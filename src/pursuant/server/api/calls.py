@@ -14,13 +14,12 @@ from pydantic import Field
 from pursuant.base.actor import Actor
 from pursuant.base.data import check_name
 from pursuant.base.errors import InputError, NotFound, bad_input
-from pursuant.gate.call import DEFAULT_CASE, Call
+from pursuant.gate.call import Call
 from pursuant.gate.tools import Operation, wait_here
-from pursuant.ledger import audit
 from pursuant.ledger.members import Member
 from pursuant.ledger.outcomes import Outcome, storable
 from pursuant.ledger.receipt import Receipt
-from pursuant.server.access import READ_CASES, Access, maker_of
+from pursuant.server.access import Access, maker_of
 from pursuant.server.api import shapes
 from pursuant.server.api.route import (
     Body,
@@ -91,27 +90,19 @@ Key = Annotated[str | None, Depends(_key)]
 
 
 def prepare(access: Access, actor: Actor, case: str | None, action: str) -> None:
-    """What must be so before a call is made. A receipt names its actor, and not who vouched."""
+    """What must be so before a call is made."""
     access.enter(case)
     if actor != access.actor:
-        ledger, details = access.hosted.gate._ledger, {"actor": actor.id, "action": action}
-        with ledger.write() as db:
-            by, now, token = access.actor.id, ledger.clock(), access.token.id
-            audit.append(db, case or DEFAULT_CASE, "vouched", by, now, token=token, **details)
+        access.vouch(actor, case, action)
 
 
 async def _call_of(request: Request, access: Access, body: NewCall, key: str | None) -> Call:
     actor, scope = access.acting_as(body.named(), body.scope)
+    access.require_action(body.action)
     call = Call.of(body.action, body.arguments, actor, body.case, key, scope)
     if call.names_case or actor != access.actor:
         await briefly(request, prepare, access, actor, body.case, body.action)
     return call
-
-
-def as_read(access: Access, receipt: Receipt) -> Json:
-    """The amount comes from the facts, and a refused caller may have had no right to the record."""
-    hidden = receipt.status == "refused" and not access.holds(READ_CASES)
-    return (replace(receipt, amount=None) if hidden else receipt).to_dict()
 
 
 async def shown(request: Request, access: Access, receipt: Receipt, caller: Member) -> Json:
@@ -120,7 +111,7 @@ async def shown(request: Request, access: Access, receipt: Receipt, caller: Memb
     metrics.call(receipt)
     note(request, action=metrics.action_of(receipt), receipt=receipt.id, outcome=receipt.status)
     if maker_of(receipt) == caller or await briefly(request, access.sees, receipt):
-        return as_read(access, receipt)
+        return access.as_read(receipt).to_dict()
     bare = replace(receipt, value=None, amount=None, note="")
     return {**bare.to_dict(), "actor": None, "case": None}
 
@@ -152,6 +143,7 @@ async def call(request: Request, access: Caller, body: NewCall, key: Key) -> Res
 async def preview(access: Caller, body: NewCall, key: Key) -> Response:
     """The verdict that a call would get now. Nothing is run or stored."""
     actor, scope = access.acting_as(body.named(), body.scope)
+    access.require_action(body.action)
 
     def decide() -> Json:
         access.enter(body.case, opening=False)

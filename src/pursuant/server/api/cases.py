@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import json
-from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
@@ -16,7 +15,6 @@ from pursuant.ledger.members import Member
 from pursuant.ledger.receipt import Status
 from pursuant.server.access import MANAGE_CASES, READ_CASES, RESTORE, Access, require_shareable
 from pursuant.server.api import shapes
-from pursuant.server.api.calls import as_read
 from pursuant.server.api.route import (
     PAGE,
     Caller,
@@ -45,18 +43,14 @@ def list_receipts(
     limit: Limit = PAGE,
 ) -> Response:
     """Newest first."""
-    if case is None:
-        access.require(READ_CASES, "list receipts without naming a case")
-    else:
-        access.require_case(case)
-    found = access.hosted.gate.receipts(case=case, status=status, before=cursor, limit=limit + 1)
-    return page(found, limit, lambda each: each.id, partial(as_read, access))
+    found = access.receipts(case, cursor, limit + 1, status)
+    return page(found, limit, lambda each: each.id, lambda each: each.to_dict())
 
 
 @router.get("/receipts/{receipt}", response_model=shapes.Receipt)
 def get_receipt(access: Caller, receipt: InPath) -> Response:
     """As it stands now."""
-    return reply(as_read(access, access.receipt(receipt)))
+    return reply(access.receipt(receipt).to_dict())
 
 
 @router.get("/cases", response_model=shapes.Page[shapes.CaseName])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -10,8 +9,6 @@ from fastapi import Response
 from pydantic import Field
 from sqlalchemy import Connection, Row, select
 
-from pursuant.base.actor import Actor
-from pursuant.base.errors import NotFound
 from pursuant.gate.tools import Operation
 from pursuant.ledger import approvals, operations, receipts, schema
 from pursuant.ledger.outcomes import Settlement
@@ -66,7 +63,7 @@ def list_approvals(access: Caller, cursor: Cursor = None, limit: Limit = PAGE) -
         return page(rows, limit, lambda row: row.first_receipt_id, lambda row: _approval(db, row))
 
 
-def _approval(db: Connection, hold: Row[Any]) -> Json:
+def _approval(db: Connection, hold: Row[Any, Any]) -> Json:
     receipt = receipts.get(db, hold.receipt_id)
     decisions = [
         {
@@ -81,20 +78,13 @@ def _approval(db: Connection, hold: Row[Any]) -> Json:
     return {"receipt": receipt.to_dict(), "decisions": decisions}
 
 
-def _approver(access: Access, id: str) -> Actor:
-    """Why a call cannot be approved says something of it, so strangers are not told."""
-    by = access.decider("approve, reject or revoke")
-    with suppress(NotFound):
-        if any(need.by in by.keys for need in access.hosted.gate.receipt(id).verdict.approvals):
-            return by
-    access.receipt(id)
-    return by
+_approver = Access.approver
 
 
 @router.post("/approvals/{receipt}/approve", status_code=204)
 def approve(access: Caller, receipt: InPath, body: NewApproval | None = None) -> None:
     """Approve the exact call that was held. Nothing runs until that call is made again."""
-    by, body = _approver(access, receipt), body or NewApproval.model_validate({})
+    by, body = access.approver(receipt), body or NewApproval.model_validate({})
     lifetime = timedelta(seconds=body.expires_in)
     access.hosted.gate.approve(receipt, by=by, reason=body.reason, expires_in=lifetime)
 
@@ -102,14 +92,14 @@ def approve(access: Caller, receipt: InPath, body: NewApproval | None = None) ->
 @router.post("/approvals/{receipt}/reject", status_code=204)
 def reject(access: Caller, receipt: InPath, body: Ruling | None = None) -> None:
     """The exact call that was held is refused from now on."""
-    by = _approver(access, receipt)
+    by = access.approver(receipt)
     access.hosted.gate.reject(receipt, by=by, reason=body.reason if body else "")
 
 
 @router.post("/approvals/{receipt}/revoke", status_code=204)
 def revoke(access: Caller, receipt: InPath, body: Ruling | None = None) -> None:
     """Take back an approval or a rejection, so that the call is held again."""
-    by = _approver(access, receipt)
+    by = access.approver(receipt)
     access.hosted.gate.revoke(receipt, by=by, reason=body.reason if body else "")
 
 
@@ -120,7 +110,7 @@ def list_operations(access: Caller, cursor: Cursor = None, limit: Limit = PAGE) 
     ledger, table = access.hosted.gate._ledger, schema.operations.c
     query = select(table.id, table.receipt_id).order_by(table.receipt_id).limit(limit + 1)
 
-    def show(row: Row[Any]) -> Json:
+    def show(row: Row[Any, Any]) -> Json:
         intent, receipt = operations.get(db, row.id), receipts.get(db, row.receipt_id)
         assert intent is not None
         state = {"running": intent.may_be_running(ledger.clock()), "receipt": receipt.to_dict()}

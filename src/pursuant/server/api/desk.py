@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import Field
 
 from pursuant.base.actor import Actor
-from pursuant.base.errors import InputError, NotFound, NotPermitted
+from pursuant.base.errors import InputError
 from pursuant.desk import Desk, Shop
+from pursuant.desk.shop_work import DENY, GRANT
 from pursuant.ledger.members import Member
 from pursuant.ledger.receipt import Receipt
 from pursuant.server.access import READ_CASES, Access
@@ -33,7 +33,6 @@ from pursuant.server.api.route import (
 )
 from pursuant.server.problems import Refusal
 
-D = TypeVar("D", bound=Desk)
 router, shop = guarded_router("desk", "/v1/desk"), guarded_router("desk", "/v1/desk")
 webhooks = APIRouter(prefix="/v1/webhooks", tags=["desk"])
 
@@ -59,16 +58,11 @@ class Duplicate(Body):
     case: Name | None = None
 
 
-def desk_of(access: Access, kind: type[D]) -> D:
-    if access.token.scope is not None:
-        raise NotPermitted("a desk has no scopes, so a token for one scope cannot use it")
-    desk = access.hosted.desk
-    assert isinstance(desk, kind)  # only its own routes are mounted
-    return desk
+desk_of = Access.desk_as
 
 
 def _any_desk(access: Access) -> Desk:
-    return desk_of(access, Desk)  # type: ignore[type-abstract]
+    return access.desk
 
 
 async def _step(
@@ -84,14 +78,14 @@ def list_requests(
 ) -> Response:
     """Newest first. Needs `cases:read`."""
     access.require(READ_CASES, "list requests")
-    found = _any_desk(access).requests(status=status, before=cursor, limit=limit + 1)
+    found = access.desk.requests(status=status, before=cursor, limit=limit + 1)
     return page(found, limit, lambda each: each.id, lambda each: each.to_dict())
 
 
 @router.post("/requests", response_model=shapes.Receipt)
 async def submit(request: Request, access: Caller, body: NewRequest, key: Key) -> Response:
     """Ask for a refund. The receipt's value has the `request_id`."""
-    desk, (actor, _) = _any_desk(access), access.acting_as(body.named(), None)
+    desk, (actor, _) = access.desk, access.acting_as(body.named(), None)
 
     def work() -> Receipt:
         prepare(access, actor, body.case, "submit")
@@ -103,11 +97,7 @@ async def submit(request: Request, access: Caller, body: NewRequest, key: Key) -
 @router.get("/requests/{id}", response_model=shapes.RefundRequest)
 def get_request(access: Caller, id: InPath) -> Response:
     """For whoever submitted it, or can read its case."""
-    with suppress(NotFound):
-        found = _any_desk(access).request(id)
-        if found.submitted_by == access.actor.id or access.sees_case(found.case):
-            return reply(found.to_dict())
-    raise NotFound(f'there is no request "{id}" that this token can read')
+    return reply(access.request(id).to_dict())
 
 
 @router.post("/requests/{id}/pay", response_model=shapes.Receipt)
@@ -115,7 +105,7 @@ async def pay(
     request: Request, access: Caller, id: InPath, body: Payment | None = None
 ) -> Response:
     """Give the money back, once. The receipt's value is the refund."""
-    desk, actor, method = _any_desk(access), access.actor, (body or Payment()).method
+    desk, actor, method = access.desk, access.actor, (body or Payment()).method
     if isinstance(desk, Shop):
         return await _step(request, access, lambda: desk.pay(id, method, actor=actor))
     if method != "ORIGINAL_METHOD":
@@ -131,35 +121,37 @@ def list_events(
 ) -> Response:
     """What the desk has done, oldest first and with none missed. Needs `cases:read`."""
     access.require(READ_CASES, "list events")
-    found = _any_desk(access).events(after=cursor, limit=limit + 1)
+    found = access.desk.events(after=cursor, limit=limit + 1)
     return page(found, limit, lambda each: str(each.number), lambda each: each.to_dict())
 
 
 @shop.post("/requests/{id}/review", response_model=shapes.Receipt)
 async def review(request: Request, access: Caller, id: InPath) -> Response:
     """Have the policy approve or deny a request. The receipt's `result` says which."""
-    desk = desk_of(access, Shop)
+    desk = access.desk_as(Shop)
     return await _step(request, access, lambda: desk.review(id, actor=access.actor))
 
 
 @shop.post("/requests/{id}/grant-exception", response_model=shapes.Receipt)
 async def grant_exception(request: Request, access: Caller, id: InPath) -> Response:
     """Approve a request that its review sent to a manager."""
-    desk, by = desk_of(access, Shop), access.decider("rule on an exception")
+    access.require_action(GRANT)
+    desk, by = access.desk_as(Shop), access.actor
     return await _step(request, access, lambda: desk.grant_exception(id, actor=by))
 
 
 @shop.post("/requests/{id}/deny-exception", response_model=shapes.Receipt)
 async def deny_exception(request: Request, access: Caller, id: InPath) -> Response:
     """Deny a request that its review sent to a manager."""
-    desk, by = desk_of(access, Shop), access.decider("rule on an exception")
+    access.require_action(DENY)
+    desk, by = access.desk_as(Shop), access.actor
     return await _step(request, access, lambda: desk.deny_exception(id, actor=by))
 
 
 @shop.post("/returns", response_model=shapes.Receipt)
 async def record_return(request: Request, access: Caller, body: Return) -> Response:
     """Note a sign that an item is coming back."""
-    desk, by = desk_of(access, Shop), access.actor
+    desk, by = access.desk_as(Shop), access.actor
 
     def work() -> Receipt:
         return desk.record_return(body.purchase_id, body.proof, actor=by, reference=body.reference)
@@ -170,7 +162,7 @@ async def record_return(request: Request, access: Caller, body: Return) -> Respo
 @shop.post("/duplicates", response_model=shapes.Receipt)
 async def refund_duplicate(request: Request, access: Caller, body: Duplicate) -> Response:
     """Refund, in full, the later of two charges for one thing."""
-    desk = desk_of(access, Shop)
+    desk = access.desk_as(Shop)
 
     def work() -> Receipt:
         access.enter(body.case)

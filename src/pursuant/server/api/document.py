@@ -37,7 +37,7 @@ _ERRORS = {
     "413": "The body is too large.",
     "415": "The body is not labelled as JSON.",
     "422": "A value cannot be used. `errors` says which.",
-    "503": "The ledger or the provider cannot be reached. Send the same request again.",
+    "503": "The ledger, the policy or the provider cannot be used. Send the same request again.",
 }
 _SCHEMAS = "#/components/schemas/"
 

@@ -16,13 +16,8 @@ router, unguarded = guarded_router("server", ""), APIRouter(tags=["server"])
 
 @unguarded.get("/health", response_model=shapes.Health, openapi_extra={"security": []})
 async def health(request: Request) -> Response:
-    """200 if the ledger can be reached, and 503 if not. It needs no token."""
-
-    def touch() -> None:
-        with request.app.state.hosted.gate._ledger.read() as db:
-            db.exec_driver_sql("SELECT 1 FROM pursuant_schema").close()
-
-    await briefly(request, touch)
+    """200 if the ledger and the policy can be used, and 503 if not. It needs no token."""
+    await briefly(request, request.app.state.hosted.gate._versions.current)  # it reads both
     return reply({"status": "ok"})
 
 
