@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI
 
 from pursuant.hosting import Hosted
-from pursuant.server import api, problems
+from pursuant.server import api, console, problems
 from pursuant.server.edge import Edge
 from pursuant.server.metrics import Metrics
 
@@ -30,7 +30,7 @@ def create_app(hosted: Hosted) -> FastAPI:
     problems.install(app)
     app.add_middleware(Edge, metrics=app.state.metrics)
     api.mount(app)
-    # The console mounts here, after the API, on every path outside /v1, /health and /metrics.
+    console.mount(app)
     return app
 
 
