@@ -63,7 +63,7 @@ def test_cancelling_a_running_tool_leaves_it_uncertain(sqlite_shop):
 
     asyncio.run(main())
     retry = sqlite_shop.call()
-    assert (retry.status, "CancelledError" in retry.note, sqlite_shop.runs) == (
+    assert (retry.status, "stopped waiting" in retry.note, sqlite_shop.runs) == (
         "uncertain",
         True,
         [],

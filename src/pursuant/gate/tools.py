@@ -80,6 +80,8 @@ class OutcomeUnknown(PursuantError):
 def outcome_of(failure: BaseException) -> tuple[Outcome, str]:
     if isinstance(failure, OutcomeUnknown):
         return "uncertain", str(failure)
+    if isinstance(failure, asyncio.CancelledError):
+        return "uncertain", "its caller stopped waiting while the tool ran"
     if isinstance(failure, NothingHappened):
         return "failed", str(failure) or "the tool says that nothing happened"
     return "uncertain", f"the tool raised {explain(failure)}"
