@@ -15,7 +15,6 @@ from pursuant.ledger.outcomes import SETTLE_KEY
 from pursuant.ledger.receipt import Receipt
 from pursuant.ledger.schema import holds
 from pursuant.policy.verdict import Need
-from pursuant.server.api.decisions import _approver
 from pursuant.server.console.rendering import counted, url
 from pursuant.server.console.routing import Pages
 from pursuant.server.console.visit import Notice, Visit
@@ -71,7 +70,7 @@ def decide(visit: Visit) -> Response:
     deeds = {"approve": gate.approve, "reject": gate.reject, "revoke": gate.revoke}
     if decision not in deeds:
         raise bad_input("bad-decision", "choose to approve or to reject")
-    deeds[decision](id, by=_approver(visit.access, id), reason=visit.reason())
+    deeds[decision](id, by=visit.access.approver(id), reason=visit.reason())
     said = {
         "approve": Notice("good", "Approved. Nothing has run yet: the call must be made again."),
         "reject": Notice("plain", "Rejected. This exact call is refused from now on."),

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 
 from pursuant.base.clock import moment
 from pursuant.base.errors import bad_input
+from pursuant.checkpoint.validation import load_redacted
 from pursuant.ledger import checkpoints, codec, members, receipts
 from pursuant.ledger.schema import audit, cases
 from pursuant.server.access import READ_CASES, RESTORE, is_shareable, require_shareable
@@ -80,7 +81,7 @@ def _merged(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def _fill(visit: Visit, db: Connection, entry: dict[str, Any]) -> None:
     entry["at"] = moment(entry["at"])
     if "receipt" in entry:
-        entry["call"] = receipts.get(db, entry["receipt"])
+        entry["call"] = visit.access.as_read(receipts.get(db, entry["receipt"]))
     if entry["event"] == "restored":
         stored = visit.gate._admission.restored.of_case(db, entry["case"])
         same = [row for row in stored if row.digest == entry["sha256"]]
@@ -103,6 +104,7 @@ def upload(visit: Visit) -> Response:
     require_shareable(name := visit.name("id", "the case"))
     if not visit.upload:
         raise bad_input("no-file", "choose a checkpoint file")
+    load_redacted(visit.upload)  # first, so that a bad file opens no case
     visit.access.enter(name)
     report = visit.gate.restore(visit.upload, case=name, by=visit.access.actor)
     items = [*report.halted_by, *report.stale, *report.unchecked, *report.warnings]

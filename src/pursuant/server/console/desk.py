@@ -11,15 +11,14 @@ from functools import partial
 from fastapi import Response
 from sqlalchemy import or_
 
-from pursuant.base.errors import NotFound, NotPermitted, bad_input, shorten
+from pursuant.base.errors import NotPermitted, bad_input
 from pursuant.base.money import Money
-from pursuant.desk import Desk, Purchase, Request, Shop
+from pursuant.desk import Purchase, Shop
 from pursuant.desk.records import ORIGINAL_METHOD
 from pursuant.desk.shop_work import RETURN, SUBMIT
-from pursuant.ledger import audit, codec, schema, tokens
+from pursuant.ledger import codec, schema, tokens
 from pursuant.ledger.receipt import Receipt
 from pursuant.server.access import READ_CASES, WRITE_DESK
-from pursuant.server.api.desk import _any_desk, desk_of
 from pursuant.server.console import exports, inbox
 from pursuant.server.console.calls import call
 from pursuant.server.console.rendering import url, words
@@ -36,10 +35,6 @@ _STATUSES = {
 }
 
 
-def _desk(visit: Visit) -> Desk:
-    return _any_desk(visit.access)
-
-
 def _options(visit: Visit, action: str, argument: str) -> tuple[str, ...]:
     declared = fields_of(visit.policy._project.actions.get(action)) or ()
     return next((each.choices for each in declared if each.name == argument), ())
@@ -47,7 +42,7 @@ def _options(visit: Visit, action: str, argument: str) -> tuple[str, ...]:
 
 @pages.get("/desk")
 def desk(visit: Visit) -> Response:
-    desk, now = _desk(visit), visit.gate._ledger.clock()
+    desk, now = visit.access.desk, visit.gate._ledger.clock()
     requests, refunds, purchases, ready = [], [], [], None
     if visit.access.holds(READ_CASES):
         status, before = visit.given("status") or None, visit.given("before") or None
@@ -76,27 +71,16 @@ def _ready(visit: Visit, now: datetime) -> inbox.Listing:
         return inbox.held(visit, db, "ready", or_(inbox.is_decided(now), *answered), now)
 
 
-def _request(visit: Visit) -> Request:
-    access, id = visit.access, visit.given("id")
-    try:
-        found = _desk(visit).request(id)
-        if found.submitted_by == access.actor.id or access.sees_case(found.case):
-            return found
-    except NotFound:
-        pass
-    raise NotFound(f'there is no request "{shorten(id, 60)}" that this token can read')
-
-
 @pages.get("/desk/requests/{id}")
 def request(visit: Visit) -> Response:
-    found = _request(visit)
+    found = visit.access.request(visit.given("id"))
     calls = visit.gate.receipts(case=found.case)
     own = [each for each in calls if each.arguments.get("request_id", found.id) == found.id]
     return visit.page(
         "request",
         request=found,
-        calls=[each for each in own if visit.access.sees(each)],
-        shop=isinstance(_desk(visit), Shop),
+        calls=[visit.access.as_read(each) for each in own if visit.access.sees(each)],
+        shop=isinstance(visit.access.desk, Shop),
         proofs=_options(visit, RETURN, "proof"),
         now=visit.gate._ledger.clock(),
     )
@@ -105,7 +89,7 @@ def request(visit: Visit) -> Response:
 @pages.post("/desk/requests", again=desk)
 def submit(visit: Visit) -> Response:
     subject, key = visit.name("subject", "the order or team").strip(), visit.name("key", "the key")
-    receipt = _desk(visit).submit(subject, visit.reason(), actor=visit.access.actor, key=key)
+    receipt = visit.access.desk.submit(subject, visit.reason(), actor=visit.access.actor, key=key)
     if receipt.status == "done" and receipt.value:
         to = url(f"/desk/requests/{receipt.value['request_id']}")
         return visit.go(to, Notice("good", "The request is on record."))
@@ -114,7 +98,11 @@ def submit(visit: Visit) -> Response:
 
 @pages.post("/desk/requests/{id}", again=request)
 def step(visit: Visit) -> Response:
-    found, desk, actor = _request(visit), _desk(visit), visit.access.actor
+    found, desk, actor = (
+        visit.access.request(visit.given("id")),
+        visit.access.desk,
+        visit.access.actor,
+    )
     steps: dict[str, Callable[..., Receipt]] = {"pay": partial(desk.pay, found.id)}
     if isinstance(desk, Shop):
         steps = {
@@ -133,7 +121,7 @@ def step(visit: Visit) -> Response:
 
 @pages.post("/desk/duplicates", again=desk)
 def refund_duplicate(visit: Visit) -> Response:
-    shop, charge = _shop(visit), visit.name("charge", "the charge").strip()
+    shop, charge = visit.access.desk_as(Shop), visit.name("charge", "the charge").strip()
     receipt = shop.refund_duplicate(charge, actor=visit.access.actor)
     to = url(f"/calls/{receipt.id}") if visit.access.sees(receipt) else "/desk"
     return visit.go(to, _told(receipt))
@@ -151,43 +139,38 @@ def add_purchase(visit: Visit) -> Response:
         raise bad_input("bad-purchase", str(error)) from None
     id, customer = visit.name("order", "the order"), visit.name("customer", "the customer")
     charge, shipping = visit.given("paid_by").strip() or None, Money(Decimal(0), paid.currency)
-    _shop(visit).add_purchases(
+    visit.access.desk_as(Shop).add_purchases(
         [Purchase(id.strip(), customer.strip(), day, paid, shipping, charge)]
     )
     return visit.go(url("/desk", subject=id.strip()), Notice("good", "The order is on record."))
 
 
-def _shop(visit: Visit) -> Shop:
-    if not isinstance(_desk(visit), Shop):
-        raise NotFound("only a shop has orders and duplicate charges")
-    return desk_of(visit.access, Shop)
-
-
 @pages.post("/desk/finish/{id}", again=call)
 def finish(visit: Visit) -> Response:
     """Make a held call again as its caller made it: an approver cannot use their own approval."""
-    held, ledger = visit.access.receipt(visit.given("id")), visit.gate._ledger
+    held = visit.access.receipt(visit.given("id"))
     _require_standing_for(visit, held)
-    with ledger.write() as db:  # a receipt names its caller, and not who vouched
-        by, details = visit.access.actor.id, {"actor": held.actor.id, "action": held.action}
-        token = visit.access.token.id
-        audit.append(db, held.case, "vouched", by, ledger.clock(), token=token, **details)
+    visit.access.vouch(held.actor, held.case, held.action)
     if (receipt := resume(visit.gate, held)) is None:
         text = "Nothing new happened: that call is still held, or has been made again already."
         return visit.go("/desk", Notice("wait", text))
-    if isinstance(desk := _desk(visit), Shop):
+    if isinstance(desk := visit.access.desk, Shop):
         desk._refer(receipt)
     return visit.go("/desk", _told(receipt))
 
 
 def _require_standing_for(visit: Visit, held: Receipt) -> None:
     """As over the API, nobody lends a key that they lack. Nor does a revoked caller call again."""
-    by, ledger = visit.access.decider("finish another's call"), visit.gate._ledger
+    ledger, desk = visit.gate._ledger, visit.access.desk
+    visit.access.decider("finish another's call")
     visit.access.require(WRITE_DESK, "finish another's call")
-    if held.status != "held" or held._context.get("claimed"):
+    if (
+        held.status != "held"
+        or held._context.get("claimed")
+        or held.action not in desk.gate._runner.tools
+    ):
         raise NotPermitted("only a held call that the desk itself runs can be finished here")
-    if lacking := [key for key in held.actor.keys if key not in by.keys]:
-        raise NotPermitted(f"the caller holds the key {lacking[0]}, and you must too")
+    visit.access.require_keys_of(held.actor)
     theirs = [each for each in tokens.every(ledger) if each.actor.id == held.actor.id]
     active = [each for each in theirs if each.status(ledger.clock()) == "active"]
     if theirs and not any(set(held.actor.keys) <= set(each.actor.keys) for each in active):
@@ -218,7 +201,7 @@ def _told(receipt: Receipt) -> Notice:
 @pages.get("/desk/requests.csv")
 def requests_csv(visit: Visit) -> Response:
     visit.access.require(READ_CASES, "export requests")
-    desk = _desk(visit)
+    desk = visit.access.desk
     rows = (
         (
             *(each.id, each.submitted_at, each.customer_id, each.subject_id, each.reason),

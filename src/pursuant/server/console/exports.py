@@ -68,7 +68,7 @@ def calls(visit: Visit) -> Response:
         visit.access.require_case(case)
     else:
         visit.access.require(READ_CASES, "export every case")
-    found = everything(lambda id, n: visit.gate.receipts(case=case or None, before=id, limit=n))
+    found = everything(lambda id, n: visit.access.receipts(case or None, id, n))
     rows = (
         (
             *(each.id, each.at, each.case, each.actor.id, each.action, each.status, each.result),

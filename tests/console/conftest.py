@@ -1,0 +1,3 @@
+from tests.server.conftest import api, billing, serve, shop
+
+__all__ = ["api", "billing", "serve", "shop"]

@@ -1,0 +1,91 @@
+"""The console in real Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from pursuant import Actor
+
+QUIET = "--disable-background-networking --disable-component-update --disable-sync --no-first-run"
+UNLABELLED = """[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]
+    .filter(each => !each.labels.length).map(each => each.name)"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        flags = [*QUIET.split(), "--disable-gpu", "--disable-quic"]
+        browser = playwright.chromium.launch(executable_path=path, args=flags)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser, shop):
+    """Signed in. Chromium reports a breach of the CSP, or a file not found, as an error."""
+    expect.set_options(timeout=30_000)
+    page, errors = browser.new_page(), []
+    page.on("console", lambda said: said.type == "error" and errors.append(said.text))
+    page.goto(shop.link())
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Inbox")
+    yield page
+    page.close()
+    assert errors == []
+
+
+def test_a_lead_answers_the_window_question_approves_a_refund_and_sees_it_paid_once(page, shop):
+    question = page.get_by_role("article").filter(has_text="How many days")
+    expect(question).to_contain_text("A customer has 30 days to ask for a refund.")
+    expect(question.locator(".choice", has_text="14 days")).to_contain_text("Request denied")
+    page.get_by_role("link", name="Choose 30 days").click()
+    page.get_by_label("Why").fill("The policy outranks the FAQ")
+    page.get_by_role("button", name="Make this policy").click()
+    expect(page.get_by_role("status")).to_contain_text("Your answer is policy now")
+    assert shop.gate.policy.answers == {"window": 30}
+
+    page.get_by_label("Note").fill("Checked with billing")
+    page.get_by_label("Note").press("Enter")  # must not decide, or the button would be gone
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("status")).to_contain_text("Nothing has run yet")
+    assert [each.charge_id for each in shop.desk.refunds()] == ["ch_4"]
+
+    page.get_by_role("link", name="Finish at the desk").click()
+    other_tab = page.context.request
+    form = page.locator("form", has_text="Finish the payment")
+    again = shop.url + form.get_attribute("action")
+    token = form.locator("[name=csrf]").input_value()
+    form.get_by_role("button").click()
+    expect(page.get_by_role("status")).to_have_text("Paid 960.00 USD.")
+    assert "Nothing new happened" in other_tab.post(again, form={"csrf": token}).text()
+    page.reload()
+    paid = page.locator("#refunds tbody tr", has_text="ch_2")
+    expect(paid).to_have_count(1)
+    expect(paid).to_contain_text("Paid")
+    assert [str(each.amount) for each in shop.desk.provider.refunds("ch_2")] == ["960.00 USD"]
+
+
+def test_every_page_fits_a_phone_labels_its_fields_and_starts_with_a_skip_link(page, shop):
+    long = shop.gate.call("x" * 200, {"y" * 200: "z" * 500}, actor=Actor("a" * 200), case="c" * 200)
+    paths = ["/cases", f"/case?id={long.case}", f"/calls/{long.id}", "/question?id=window", "/desk"]
+    paths += ["/desk/requests/request-2", f"/calls/{shop.gate.uncertain()[0].receipt.id}"]
+    paths += [
+        "/policy",
+        "/policy/rules?action=REVIEW_REQUEST",
+        "/policy/states",
+        "/policy/try",
+        "/",
+    ]
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in paths:
+        page.goto(shop.url + path)
+        found = page.evaluate(f"[document.documentElement.scrollWidth, {UNLABELLED}]")
+        assert found == [360, []], path
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="Skip to the content")).to_be_in_viewport()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("main")).to_be_focused()
