@@ -5,6 +5,7 @@ import json
 import sqlite3
 from contextlib import closing
 
+import psycopg
 import pytest
 from sqlalchemy import Engine, event
 
@@ -12,6 +13,7 @@ from pursuant import Gate, LedgerError
 from pursuant.gate.decision import decide_again, recorded_verdict
 from pursuant.ledger import versions
 from pursuant.ledger.database import Ledger
+from tests.gate.conftest import Shop
 from tests.projects import AGENT, LEAD
 from tests.support import pursuant
 
@@ -156,3 +158,23 @@ def test_verify_finds_tampering(sqlite_shop, change, cause):
     verified = pursuant("audit", "verify", "--ledger", sqlite_shop.ledger)
     assert verified.returncode == 1
     assert cause in verified.stdout
+
+
+def test_a_gate_carries_on_after_postgresql_ends_its_connections(tmp_path, postgres):
+    shop = Shop(tmp_path, postgres.new_database())
+    with shop.gate, psycopg.connect(shop.ledger, autocommit=True) as admin:
+        shop.call()
+        others = (
+            "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+        shop.during = lambda: admin.execute(f"SELECT pg_terminate_backend(pid, 5000) {others}")
+        shop.during()
+        assert shop.call(charge="ch_2").status == "done"
+
+
+def test_a_transaction_that_fails_leaves_nothing(shop):
+    with pytest.raises(ZeroDivisionError), shop.gate.transaction(lock="ours") as db:
+        db.exec_driver_sql("INSERT INTO pursuant_folders VALUES ('ours', '')")
+        raise ZeroDivisionError
+    with shop.gate.transaction(lock=None) as db:
+        assert not db.exec_driver_sql("SELECT 1 FROM pursuant_folders WHERE digest = 'ours'").all()

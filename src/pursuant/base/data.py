@@ -11,6 +11,7 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from json.encoder import encode_basestring_ascii
 from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
@@ -112,15 +113,17 @@ def canonical(value: Any) -> str:
 
     Stored operation ids and approvals rest on this text, so it can never change.
     """
-    if value is None or isinstance(value, str | bool):
+    if isinstance(value, str):
+        return encode_basestring_ascii(value)
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(canonical, value)) + "]"
+    if value is None or isinstance(value, bool):
         return json.dumps(value)
     if isinstance(value, int | float | Decimal):
         digits = f"{exact(value):f}" if value else "0"
         return digits.rstrip("0").rstrip(".") if "." in digits else digits
     if isinstance(value, Mapping):
-        return "{" + ",".join(f"{json.dumps(k)}:{canonical(value[k])}" for k in sorted(value)) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ",".join(map(canonical, value)) + "]"
+        return "{" + ",".join(f"{canonical(k)}:{canonical(value[k])}" for k in sorted(value)) + "}"
     return canonical(json_form(value))  # so a call is the same from Python and over HTTP
 
 

@@ -49,13 +49,14 @@ def append(db: Connection, case: str, event: str, by: str, at: datetime, **detai
 
 
 def rows(db: Connection, case: str | None = None) -> Iterator[Row[Any]]:
-    """Entries as stored, case by case, without holding them all in memory."""
+    """Entries as stored, case by case, without holding them all in memory. Needs a snapshot."""
     query = select(audit).order_by(audit.c.case_id, audit.c.seq).execution_options(yield_per=1000)
     return iter(db.execute(query if case is None else query.where(audit.c.case_id == case)))
 
 
 def entries(db: Connection, case: str) -> list[dict[str, Any]]:
-    return [codec.decode(row.entry) for row in rows(db, case)]
+    query = select(audit.c.entry).where(audit.c.case_id == case).order_by(audit.c.seq)
+    return [codec.decode(entry) for entry in db.scalars(query)]
 
 
 def export(db: Connection, case: str | None = None) -> Iterator[dict[str, Any]]:

@@ -32,7 +32,10 @@ DEFAULT_TIMEOUT = 10.0  # seconds to wait for a lock; `?timeout=` in the URL cha
 
 
 class Ledger:
-    """One database. It is safe to share between threads, and to inherit across a fork."""
+    """One database. It is safe to share between threads, and to inherit across a fork.
+
+    Both drivers are in autocommit, so a transaction exists only where a method here begins one.
+    """
 
     def __init__(self, url: str, clock: Callable[[], datetime] = utc_now) -> None:
         self.clock = clock
@@ -68,7 +71,7 @@ class Ledger:
     def snapshot(self) -> Iterator[Connection]:
         """A connection whose statements all see the ledger as of the first."""
         with self.read() as db:
-            repeatable = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            repeatable = "BEGIN ISOLATION LEVEL REPEATABLE READ"
             db.exec_driver_sql("BEGIN" if self._is_sqlite else repeatable)
             yield db
 
@@ -81,11 +84,8 @@ class Ledger:
         with self.read() as db, self._one_writer() if self._is_sqlite else nullcontext():
             try:
                 db.begin()  # `statements.run` does not, and without it `commit` does nothing
-                if self._is_sqlite:
-                    db.connection.cursor().execute("BEGIN IMMEDIATE")
-                else:
-                    for id in sorted(set(map(_lock_id, locks))):  # in one order: no deadlock
-                        db.connection.cursor().execute("SELECT pg_advisory_xact_lock(%s)", (id,))
+                begin = "BEGIN IMMEDIATE" if self._is_sqlite else _begin_with(locks)
+                db.connection.cursor().execute(begin)
                 yield db
                 db.commit()
             except BaseException:
@@ -120,6 +120,7 @@ class Ledger:
         def durable(connection: Any, _: Any) -> None:
             connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA fullfsync = ON")  # on macOS, fsync alone is not durable
+            connection.execute("PRAGMA wal_autocheckpoint = 4000")  # a call writes about 25 pages
 
         return engine
 
@@ -127,10 +128,8 @@ class Ledger:
         try:
             engine = create_engine(
                 self._url,
-                connect_args={"connect_timeout": max(round(self._timeout), 2)},
-                isolation_level="READ COMMITTED",
+                connect_args={"connect_timeout": max(round(self._timeout), 2), "autocommit": True},
                 hide_parameters=True,
-                pool_pre_ping=True,
                 pool_size=10,
                 pool_timeout=self._timeout,
             )
@@ -142,7 +141,15 @@ class Ledger:
             connection.execute(f"SET lock_timeout = {max(round(self._timeout * 1000), 1)}")
             if connection.execute("SHOW synchronous_commit").fetchone()[0] == "off":
                 connection.execute("SET synchronous_commit = on")
-            connection.commit()
+
+        @event.listens_for(engine, "checkout")
+        def still_open(connection: Any, *_: Any) -> None:
+            # With no round trip: a server that has gone has left its last words, and then an end.
+            try:
+                connection.pgconn.consume_input()
+                connection.pgconn.consume_input()
+            except engine.dialect.loaded_dbapi.Error as error:
+                raise exc.DisconnectionError from error
 
         return engine
 
@@ -178,6 +185,12 @@ def _parse(text: str) -> tuple[URL, float]:
         # Fixed now: after a change of directory, a relative path would open an empty ledger.
         url = url.set(database=str(Path(url.database).resolve()))
     return url.set(drivername="sqlite"), timeout
+
+
+def _begin_with(locks: Iterable[str]) -> str:
+    """The locks are always taken in one order, so there is no deadlock."""
+    taken = (f"SELECT pg_advisory_xact_lock({id:d})" for id in sorted(set(map(_lock_id, locks))))
+    return "; ".join(["BEGIN ISOLATION LEVEL READ COMMITTED", *taken])
 
 
 def _lock_id(name: str) -> int:
