@@ -50,7 +50,8 @@ def load_json(text: str, file: str, line: int = 1) -> Any:
     except ArithmeticError:
         raise bad_input("bad-json", "a number is out of range", Place(file, line)) from None
     except ValueError as error:
-        raise bad_input("bad-json", str(error), Place(file, line)) from None
+        cause = "a number is out of range" if "int_max_str_digits" in str(error) else str(error)
+        raise bad_input("bad-json", cause, Place(file, line)) from None
 
 
 def _likely_cause(text: str, position: int) -> str:

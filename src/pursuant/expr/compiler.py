@@ -85,7 +85,7 @@ class _Writer:
     def __init__(self) -> None:
         self.globals: dict[str, Any] = dict(_RUNTIME)
         self.body: list[ast.stmt] = []
-        self.count = 0
+        self.count = self.loops = 0
 
     def fresh(self, prefix: str = "v") -> str:
         self.count += 1
@@ -159,6 +159,8 @@ class _Writer:
         general = f"binary({self.constant(node.op)}, {a}, {b}, budget)"
         if types := _SAME_TYPE_IN.get(node.op):
             simple = f"type({a}) is type({b}) and type({a}) in {types}"
+            if self.loops and node.op in ("==", "!="):  # comparing long texts takes steps
+                simple += f" and (type({a}) is not str or len({a}) < {values.LONG_TEXT:d})"
             return self.assign(f"{a} {node.op} {b} if {simple} else {general}")
         if special := operators.SPECIAL.get(node.op):
             return self.assign(f"{self.constant(special)}({a}, {b}, budget)")
@@ -193,6 +195,7 @@ class _Writer:
         result = self.assign(f"members({source}, budget, ({path},))")
         with self.block(f"if type({result}) is list"):
             kept, doubts, item = self.assign("[]"), self.assign("[]"), self.fresh()
+            self.loops += 1
             with self.block(f"for {item} in {result}"):
                 names = [item] if len(node.names) == 1 else [self.fresh() for _ in node.names]
                 if len(names) > 1:
@@ -203,6 +206,7 @@ class _Writer:
                 self.emit(f"if isinstance({keep}, Unknown): {doubts}.append({keep})")
                 with self.block(f"if {keep} is True"):
                     self.emit(f"{kept}.append({self.value(node.element, inner)})")
+            self.loops -= 1
             self.emit(f"{result} = unknown_among({doubts}) if {doubts} else {kept}")
         return result
 

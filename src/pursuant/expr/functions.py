@@ -26,6 +26,7 @@ from pursuant.expr.values import (
     members,
     spend,
     unknown_among,
+    weigh,
     whole,
 )
 
@@ -42,6 +43,8 @@ def call(name: str, budget: Budget, *arguments: Any) -> Any:
     for argument in arguments:
         if isinstance(argument, Unknown):
             return unknown_among(arguments)
+    if name != "len":
+        weigh(budget, arguments)
     try:
         return FUNCTIONS[name](budget, *arguments)
     except _Undecided as undecided:
@@ -54,7 +57,7 @@ def call(name: str, budget: Budget, *arguments: Any) -> Any:
 
 def time(of: Any, budget: Budget) -> Any:
     """`call("time", ...)`, made quick for the text that most records hold."""
-    if type(of) is str:
+    if type(of) is str and len(of) < 100:
         try:
             if (parsed := datetime.fromisoformat(of)).tzinfo is UTC:
                 return parsed
@@ -99,6 +102,7 @@ def _list(budget: Budget, of: Any) -> Any:
 def _known_list(budget: Budget, of: Any) -> Any:
     items = _list(budget, of)
     _known(unknown_among(items))
+    weigh(budget, items)
     return items
 
 

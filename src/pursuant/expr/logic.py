@@ -8,6 +8,7 @@ from typing import Any
 from pursuant.base.data import describe
 from pursuant.expr.values import (
     KINDS,
+    LONG_TEXT,
     Budget,
     Missing,
     Source,
@@ -19,6 +20,7 @@ from pursuant.expr.values import (
     members,
     spend,
     unknown_among,
+    weigh,
     whole,
 )
 
@@ -96,6 +98,7 @@ def equal(left: Any, right: Any, budget: Budget) -> Truth:
     elif type(left) is frozenset:
         return combine((subset(left, right, budget), subset(right, left, budget)), False)
     else:
+        weigh(budget, pair)
         return bool(pair[0] == pair[1])
     spend(budget, len(left))
     return combine(
@@ -110,8 +113,12 @@ def equal(left: Any, right: Any, budget: Budget) -> Truth:
 
 def contains(item: Any, within: Any, budget: Budget) -> Truth:
     """`item in within`: an item of a list or set, a part of a text, or a field that is present."""
-    if type(item) is str and type(within) is list and len(within) < 100 and item in within:
-        return True
+    if type(item) is str and type(within) is list:
+        if len(item) >= LONG_TEXT:
+            weigh(budget, within)
+        if len(within) < 100 and item in within:
+            return True
+    weigh(budget, (item,))
     if (unknown := unknown_among((item, within))) is not None:
         return unknown
     if type(within) is str and type(item) is str:

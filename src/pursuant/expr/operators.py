@@ -22,7 +22,7 @@ from pursuant.expr.logic import (
     negate,
     subset,
 )
-from pursuant.expr.values import KINDS, Budget, error, spend, unknown_among
+from pursuant.expr.values import KINDS, Budget, error, spend, unknown_among, weigh
 
 Number = int | Decimal | Fraction
 
@@ -81,6 +81,7 @@ def _order(op: str, left: Any, right: Any, budget: Budget) -> Any:
     pair = comparable(left, right)
     if pair is None or KINDS.get(type(left)) not in _ORDERED:
         return mismatch(left, right)
+    weigh(budget, pair)
     if type(left) is str and (_is_figure(left) or _is_figure(right)):
         return error(
             f"{describe(left)} and {describe(right)} would be ordered as text, not numbers"
@@ -95,6 +96,7 @@ def _is_figure(text: str) -> bool:
 def _calculate(op: str, left: Any, right: Any, budget: Budget) -> Any:
     match KINDS.get(type(left)), op, KINDS.get(type(right)):
         case "number", _, "number" if op in _ARITHMETIC:
+            weigh(budget, (left, right))
             return _number(op, left, right)
         case ("time" | "duration", "+" | "-", "duration") | ("duration", "+", "time"):
             return _ARITHMETIC[op](left, right)

@@ -76,6 +76,19 @@ def spend(budget: Budget, steps: int) -> None:
         raise TooCostly
 
 
+LONG_TEXT = 1_000  # characters that cost as much as one step
+_HUGE_BITS = 10_000  # far out of range already; only unchecked facts hold such a number
+
+
+def weigh(budget: Budget, values: Iterable[Any]) -> None:
+    """A loop may use one long text at every turn."""
+    for value in values:
+        if type(value) is str and len(value) >= LONG_TEXT:
+            spend(budget, len(value) // LONG_TEXT)
+        elif type(value) is int and value.bit_length() > _HUGE_BITS:
+            raise TooCostly
+
+
 def error(message: str) -> Unknown:
     return Unknown(Cause("error", message))
 
@@ -114,9 +127,11 @@ def spell(path: Path) -> str:
     text = str(path[0])
     for key in path[1:]:
         if isinstance(key, str):
+            key = shorten(key, limits.NAME_LENGTH)
             text += f".{key}" if key.isidentifier() else f"[{json.dumps(shorten(key, 80))}]"
         else:
-            text += f"[{key}]" if isinstance(key, int | Decimal | date) else "[?]"
+            shown = isinstance(key, date) or (isinstance(key, int | Decimal) and is_sane(key))
+            text += f"[{key}]" if shown else "[?]"
     return text
 
 
@@ -170,7 +185,7 @@ def key_text(key: Any) -> str | None:
     if type(key) is str:
         return key
     if type(key) is int or (type(key) is Decimal and key == key.to_integral_value()):
-        return str(int(key))
+        return str(int(key)) if is_sane(key) else None
     return key.isoformat() if type(key) is date else None
 
 

@@ -85,10 +85,10 @@ class Scope:
         self.names.update(dict.fromkeys(self._written))
         self._lets: dict[str, Expression] = {}
         # A project's let is read only where it is used: it may name arguments that others lack.
-        for key in let_sections[-1] if let_sections else ():
-            if key in self._written:
-                self._needed_by(self._let(key))
-            else:
+        own = let_sections[-1] if let_sections else ()
+        self._needed_by([key for key in own if key in self._written])
+        for key in own:
+            if key not in self._written:
                 name, *given = _names_in(key)
                 self.parse(f"{name}({'0,' * len(given)})", let_sections[-1].place(key))
 
@@ -113,7 +113,7 @@ class Scope:
 
     def parse(self, text: str, place: Place) -> Formula:
         expression = parse(text, self.names, place, self._defined)
-        return Formula(expression, self._needed_by(expression))
+        return Formula(expression, self._needed_by(expression.reads))
 
     def _let(self, name: str) -> Expression:
         if name not in self._lets:
@@ -123,9 +123,9 @@ class Scope:
             self._lets[name] = parse(text, self.names, section.place(name), self._defined)
         return self._lets[name]
 
-    def _needed_by(self, expression: Expression) -> dict[str, Expression]:
+    def _needed_by(self, names: Collection[str]) -> dict[str, Expression]:
         needs: dict[str, list[str]] = {}
-        waiting = [name for name in expression.reads if name in self._written]
+        waiting = [name for name in names if name in self._written]
         while waiting:
             if (name := waiting.pop()) not in needs:
                 needs[name] = [other for other in self._let(name).reads if other in self._written]

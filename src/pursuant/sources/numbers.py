@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from pursuant.base import limits
+from pursuant.base.data import is_sane
 from pursuant.base.text import plain_typography
 
 
@@ -45,6 +47,8 @@ def numbers_in(text: str) -> set[Decimal]:
 
 
 def _read(found: re.Match[str]) -> str | Decimal:
+    if len(found[0]) > limits.NUMBER_DIGITS:
+        return found[0]
     if found["grouped"]:
         return Decimal(re.sub("[,']", "", found[0]))
     if found["comma"]:
@@ -79,7 +83,7 @@ def _phrase(tokens: list[str | Decimal], start: int) -> tuple[Decimal, int]:
             if index > start:
                 break
             group = token
-        elif token in _SCALES:
+        elif token in _SCALES and (index == start or is_sane(group)):
             group, room = (group or 1) * Decimal(_SCALES[token]), 100
             if _SCALES[token] >= 1000:
                 total, group = total + group, Decimal(0)

@@ -11,6 +11,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import median_low
 from typing import Any
 
 import pypdfium2.raw as pdfium  # type: ignore[import-untyped]
@@ -46,8 +47,8 @@ class _Glyph:
 
 
 class _Picture:
-    def __init__(self, page: Any, scale: float, rotation: int) -> None:
-        bitmap = page.render(scale=scale, rotation=rotation, grayscale=True, may_draw_forms=False)
+    def __init__(self, page: Any, scale: float) -> None:
+        bitmap = page.render(scale=scale, grayscale=True, may_draw_forms=False)
         self.width, self.height, self.stride = bitmap.width, bitmap.height, bitmap.stride
         self.pixels = bytes(bitmap.buffer)
 
@@ -62,9 +63,12 @@ class Page:
         self._count: int = self._text.count_chars()
         self._scale = _PIXELS / max(*page.get_size(), 1)
         self._angle = self._usual_angle()
-        rotation = (360 - self._angle - page.get_rotation()) % 360  # so that the text is upright
-        self._whole = _Picture(page, self._scale, rotation)
-        self._origin, across, up = (self._device(rotation, *p) for p in ((0, 0), (99, 0), (0, 99)))
+        if page.get_rotation() != (upright := -self._angle % 360):
+            page.set_rotation(upright)
+            self._text = page.get_textpage()  # whose order depends on which way is up
+            self._count = self._text.count_chars()
+        self._whole = _Picture(page, self._scale)
+        self._origin, across, up = (self._device(*p) for p in ((0, 0), (99, 0), (0, 99)))
         self._axes = [
             (a - o) / 99 for p in (across, up) for a, o in zip(p, self._origin, strict=True)
         ]
@@ -76,12 +80,12 @@ class Page:
             elif item.type == pdfium.FPDF_PAGEOBJ_IMAGE:
                 left, bottom, right, top = item.get_bounds()
                 self.is_picture |= (right - left) * (top - bottom) > width * height / 2
-        self._backdrop = _Picture(page, self._scale, rotation)
+        self._backdrop = _Picture(page, self._scale)
 
-    def _device(self, rotation: int, x: float, y: float) -> tuple[float, float]:
+    def _device(self, x: float, y: float) -> tuple[float, float]:
         fine, across, down = 100, ctypes.c_int(), ctypes.c_int()
         size = (self._whole.width * fine, self._whole.height * fine)
-        pdfium.FPDF_PageToDevice(self._page, 0, 0, *size, rotation // 90, x, y, across, down)
+        pdfium.FPDF_PageToDevice(self._page, 0, 0, *size, 0, x, y, across, down)
         return across.value / fine, down.value / fine
 
     def _at(self, x: float, y: float) -> tuple[float, float]:
@@ -166,15 +170,13 @@ class Page:
         red, green, blue, alpha = colour = [ctypes.c_uint() for _ in range(4)]
         pdfium.FPDFText_GetFillColor(self._text, index, *colour)
         ink = 0.3 * red.value + 0.59 * green.value + 0.11 * blue.value
-        for y in range(max(top, 0), min(bottom + 1, self._whole.height)):
-            rows = self._whole.row(y, left, right), self._backdrop.row(y, left, right)
-            # The change must be one that this ink could make, and not a neighbour's.
-            if rows[0] != rows[1] and any(
-                abs(now - was) > _CONTRAST / 3 and abs(ink - was) * alpha.value > _CONTRAST * 255
-                for now, was in zip(*rows, strict=True)
-            ):
-                return True
-        return False
+        heights = range(max(top, 0), min(bottom + 1, self._whole.height))
+        behind = b"".join(self._backdrop.row(y, left, right) for y in heights)
+        # Its box may also hold a neighbour's ink, so its own must differ from the paper.
+        if not behind or abs(ink - median_low(behind)) * alpha.value < _CONTRAST * 255:
+            return False
+        drawn = b"".join(self._whole.row(y, left, right) for y in heights)
+        return any(abs(now - was) > _CONTRAST / 3 for now, was in zip(drawn, behind, strict=True))
 
     def _is_struck(self, glyph: _Glyph) -> bool:
         """Whether a rule crosses it, between its baseline and the top of a small letter."""

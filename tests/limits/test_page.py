@@ -1,0 +1,17 @@
+import importlib
+import re
+from pathlib import Path
+
+from pursuant.base import limits
+
+PAGE = (Path(__file__).parents[2] / "docs" / "limits.md").read_text()
+UNITS = {"": 1, " KiB": 1 << 10, " MiB": 1 << 20}
+
+
+def test_the_page_states_every_limit_at_its_value():
+    rows = re.findall(r"^\| `([\w.]+)` \| ([0-9,]+)( [KM]iB)? \|", PAGE, re.MULTILINE)
+    stated = {name: int(number.replace(",", "")) * UNITS[unit] for name, number, unit in rows}
+    actual = {name: value for name, value in vars(limits).items() if name.isupper()}
+    for module, _, name in (each.rpartition(".") for each in stated if "." in each):
+        actual[f"{module}.{name}"] = getattr(importlib.import_module(f"pursuant.{module}"), name)
+    assert stated == actual

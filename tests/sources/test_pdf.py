@@ -1,0 +1,109 @@
+import sys
+
+import pytest
+
+from pursuant.sources import read_document
+from pursuant.sources.formats import read_here
+from tests.sources.making import anchors, check, pdf, refusal, shown, texts
+
+PICTURE = "q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID F0> EI Q\n"
+
+
+def framed(number, content):
+    return shown("Refund policy", 760, size=9) + content + shown(f"Page {number} of 2", 30, size=9)
+
+
+def test_a_sentence_is_whole_across_lines_and_pages():
+    first = shown("Window", 200, size=16) + "".join(
+        shown(text, y, font="L")
+        for text, y in [("We re-", 170), ("fund the \\001rst non-", 156), ("member for 5-", 142)]
+    )
+    note = shown("A footnote.", 110, size=8)
+    second = shown("10 days after a sale.", 700) + shown("Fees", 660, font="B")
+    data = pdf(framed(1, first + note), framed(2, second + shown("There are none.", 630)))
+    document = read_document(data, "p.pdf")
+    assert anchors(document) == ["window", "fees"]
+    assert check(document, "We refund the first non-member for 5-10 days after", "p#window") is None
+    assert check(document, "member for") and check(document, "for 510 days")
+    assert texts(document)[2:] == ["A footnote.", "Fees", "There are none."]
+    assert check(document, "days after a gift.").notes[0].startswith("closest, p.pdf, page 2:")
+
+
+def test_lines_that_differ_in_a_figure_are_not_a_running_header():
+    data = pdf(shown("Refunds take 30 days.", 760), shown("Refunds take 14 days.", 760))
+    assert texts(read_here(data, "p.pdf")) == ["Refunds take 30 days.", "Refunds take 14 days."]
+
+
+def test_the_outline_says_which_lines_are_headings():
+    page = shown("2. Gift cards", 700) + shown("Never refunded", 660, size=20)
+    document = read_here(pdf(page, outline=[("Gift cards", 0)]), "p.pdf")
+    assert anchors(document) == ["gift-cards", "2-gift-cards"]
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        shown("for 30 days", 600, before="3 Tr"),
+        shown("for 30 days", 600, before="1 g"),
+        shown("for 30 days", 700, before="1 g"),
+        shown("for 30 days", 600, before="/Clear gs"),
+        shown("for 30 days", 600, before="0 0 10 10 re W n"),
+        shown("for 30 days", 600, size=1),
+        shown("for 30 days", 900),
+        shown("for 30 days", 600) + "1 g 60 590 200 30 re f",
+        shown("for 30 days", 600) + "0 g 60 590 200 30 re f",
+        shown("for 30 days", 600) + "0.6 w 70 603.5 m 140 603.5 l S",
+        shown("DRAFT", 300, x=400, size=60, before="0.7 0.7 -0.7 0.7 0 0 cm 0.8 g"),
+    ],
+    ids=[
+        *("unpainted", "white", "white on text", "transparent", "clipped", "tiny", "off the page"),
+        *("painted out", "redacted", "struck", "watermark"),
+    ],
+)
+def test_text_that_cannot_be_seen_is_left_out(hidden):
+    underlined = shown("Ask us.", 700) + "70 698 m 120 698 l S\n"
+    reversed_out = "60 490 200 30 re f " + shown("Or call.", 500, before="1 g")
+    document = read_here(pdf(underlined + reversed_out + hidden), "p.pdf")
+    assert [text.replace(" ", "") for text in texts(document)] == ["Askus.", "Orcall."]
+
+
+def test_a_figure_that_was_painted_out_and_overwritten_supports_no_quote():
+    patch = "q 1 g 104 597 14 14 re f Q " + shown("14", 600, x=104.7)
+    page = shown("Ask within the time that is given here:", 700) + shown(
+        "within 30 days", 600, x=70
+    )
+    document = read_here(pdf(page + patch), "p.pdf")
+    assert check(document, "within 30") and check(document, "30 days")
+
+
+@pytest.mark.parametrize("turn", ["0 1 -1 0 612 0 cm", ""])
+def test_a_turned_page_is_read_upright(turn):
+    page = shown("for 30", 500, before=turn) + shown("days", 486, before=turn)
+    assert texts(read_here(pdf(page, page_keys="/Rotate 90"), "p.pdf")) == ["for 30 days"]
+
+
+LOCK = f"/ID[(a)(a)]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O({'o' * 32})/U({'u' * 32})>>"
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (pdf(PICTURE), "is scanned"),
+        (pdf(PICTURE + shown("for 30 days", 600, before="3 Tr")), "is scanned"),
+        (pdf(""), "no text that can be seen"),
+        (pdf(shown("a", 600), trailer=LOCK), "is encrypted"),
+        (b"%PDF-1.7\n1 0 obj", "damaged"),
+    ],
+    ids=["scan", "recognised scan", "blank", "password", "cut short"],
+)
+def test_what_cannot_be_read_is_named(data, cause):
+    assert cause in refusal(data, "p.pdf", read_here).message
+
+
+def test_an_error_keeps_its_page_from_the_reading_process():
+    assert str(refusal(pdf(PICTURE), "p.pdf").place) == "p.pdf, page 1"
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pypdfium2", None)
+    assert refusal(pdf(""), "p.pdf").message.endswith('pip install "pypdfium2>=5"')
