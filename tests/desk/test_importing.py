@@ -162,3 +162,26 @@ def test_a_charge_that_was_left_out_can_be_added(shop):
     assert shop.pay(id, actor=AGENT).note == "o has no charge on record to refund to"
     shop.add_purchases([Purchase("o", "customer-1", START, usd(40), usd(6), "ch_o")])
     assert shop.pay(id, actor=AGENT).status == "done"
+
+
+@pytest.mark.parametrize(
+    ("more", "row", "says"),
+    [
+        ("shipping,charge", "1,200.00,5.00,", "needs quotes"),
+        ("charge", "25,50,", "needs quotes"),
+        ("charge", "25.00 net,", "no known currency"),
+        ("currency", "25.00,UDS", "no known currency"),
+        ("Discount (USD),total", "100.00,-30.00,70.00", "before or after its discount"),
+        ("Qty", "10.00,3", "of one item or of all"),
+    ],
+)
+def test_a_price_that_could_be_misread_is_an_error(read, more, row, says):
+    with pytest.raises(InputError, match=says):
+        read(f"id,customer,date,price,{more}\no,c,2026-06-01,{row}\n", currency="USD")
+
+
+def test_a_discount_or_a_quantity_needs_only_the_price_to_be_named(read):
+    head, row = "id,customer,date,price,discount,qty,currency\n", "o,c,2026-06-01,70,{},USD,\n"
+    assert [each.price for each in read(head + row.format("0.00,1"))] == [usd(70)]
+    named = read(head + row.format("5,2"), columns={"price": "price"})
+    assert [each.price for each in named] == [usd(70)]

@@ -68,13 +68,23 @@ _SIGNS = {
     "￥": "JPY CNY",
     "kr": "SEK NOK DKK ISK",
 }
+# ISO 4217, with the codes lately withdrawn. Any three letters would take "25.00 net" for one.
+CODES = """
+AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTN BWP BYN BZD
+CAD CDF CHF CLP CNY COP CRC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD
+GNF GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW KRW KWD KYD
+KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN NAD NGN NIO NOK
+NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SLL SOS
+SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VED VES VND VUV WST
+XAF XCD XCG XOF XPF YER ZAR ZMW ZWG ZWL
+"""
 _AMOUNT = re.compile(r"([^0-9.,]*?) ?([0-9.,][0-9.,' ]*?) ?([^0-9.,' ][^0-9]*)?")
 _SCIENTIFIC = re.compile(r"[0-9][.,][0-9]+[Ee][+-]?[0-9]{1,2}")
 
 
 def currencies_of(sign: str) -> set[str]:
     """Every currency that a code or a symbol can stand for."""
-    if re.fullmatch("[A-Za-z]{3}", sign):
+    if re.fullmatch("[A-Za-z]{3}", sign) and sign.upper() in CODES:
         return {sign.upper()}
     if (known := _SIGNS.get(sign.removesuffix("."))) is None:
         raise ValueError("names no known currency: use a code such as EUR")

@@ -87,6 +87,8 @@ class _Reader:
                 raise ValueError('--dates is dmy, mdy or ymd, and --decimal is "." or ","')
             self.zone = zone_named(zone)
             self.currency = None if currency is None else Money(Decimal(0), currency).currency
+            if self.currency and self.currency not in cells.CODES:
+                raise ValueError(f"--currency {self.currency} is not a known currency")
         except ValueError as error:
             raise bad_input("bad-option", str(error)) from None
         self.latest = now + timedelta(days=2)  # today, in any zone
@@ -125,7 +127,10 @@ class _Reader:
 
     def _currency(self, row: Row) -> str:
         """Everything in the row that names a currency must agree, and come down to one."""
-        named = [cells.currencies_of(row.unit)] if row.unit else []
+        try:
+            named = [cells.currencies_of(row.unit)] if row.unit else []
+        except ValueError:  # as in "Price (NET)"
+            named = []
         for name in (each for each in ("currency", "price", "shipping") if each in row.cells):
             with _cell(row, name) as cell:
                 sign = str(cell) if name == "currency" else cells.split_amount(cell)[1]

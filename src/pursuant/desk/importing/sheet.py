@@ -27,6 +27,18 @@ _HEADINGS = {
     "charge": "charge chargeid",
 }
 REQUIRED = ("id", "customer", "date", "price")
+# Columns that make the price mean two things, unless they hold this: (its pattern, the doubt).
+_DOUBTS = {
+    "discount|discounts|discountamount|discounttotal|totaldiscounts?": (
+        r"[^1-9]*",
+        "may be before or after its discount",
+    ),
+    "quantity|qty": (r"(1([.,]0+)?)?", "may be of one item or of all"),
+}
+_FIRST_HALF, _SECOND_HALF = (
+    re.compile(r"\D*[0-9][0-9.' ]*"),
+    re.compile(r"[0-9]{2,3}(\.[0-9]+)?\D*"),
+)
 _TITLE_ROWS = 30
 _UNIT = re.compile(r"(.*?)\s*[(\[]\s*([A-Z]{3}|[$€£¥])\s*[)\]]")  # as in "Price (EUR)"
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
@@ -73,6 +85,22 @@ class Columns:
             note = " (what a refund gives back, without shipping)" * (missing[0] == "price")
             raise bad_input("missing-column", message, place, _choose(missing[0]) + note)
         return found
+
+    def doubts(self, headings: Sequence[str]) -> list[tuple[int, str, str]]:
+        """None once the user has said which column a refund gives back."""
+        return [
+            (index, *doubt)
+            for index, heading in enumerate(() if "price" in self.chosen else headings)
+            for names, doubt in _DOUBTS.items()
+            if re.fullmatch(names, _folded(_UNIT.sub(r"\1", heading)))
+        ]
+
+
+def _check_price(doubts: list[tuple[int, str, str]], cells: Sequence[Any], place: Place) -> None:
+    for index, harmless, doubt in doubts:
+        if index < len(cells) and not re.fullmatch(harmless, str(cells[index] or "")):
+            help = "name the column that a refund gives back, with --column price=HEADING"
+            raise bad_input("ambiguous-column", f"the price {doubt}", place, help)
 
 
 def _choose(name: str) -> str:
@@ -139,17 +167,29 @@ def _table_rows(text: str, file: str, columns: Columns) -> Iterator[Row]:
     place, headings = next(records, (Place(file, line), []))
     found = columns.check(headings, place)
     width = max(index for index, heading in enumerate(headings) if heading) + 1
+    doubts, amounts = columns.doubts(headings), [found.get(name) for name in ("price", "shipping")]
     for place, cells in records:
         if cells == headings or (cells[0].startswith("#") and not any(cells[1:])):
             continue
         named = {name: cells[at] for name, at in found.items() if at < len(cells) and cells[at]}
         if _is_total(cells, named):
             continue
-        if any(cells[width:]) or len(cells) <= max(found.values()):
+        # A blank last cell can take up the slack when 1,200.00 is cut in two.
+        cut = delimiter == "," and len(cells) > len(headings) and _is_cut(cells, amounts)
+        if cut or any(cells[width:]) or len(cells) <= max(found.values()):
             message = f"the header has {width} cells, and this row has {len(cells)}"
             help = f'a cell with "{delimiter}" in it needs quotes, and a blank one needs its place'
             raise bad_input("bad-row", message, place, help)
+        _check_price(doubts, cells, place)
         yield Row(place, dict(named), _unit(headings[found["price"]]))
+
+
+def _is_cut(cells: list[str], amounts: list[int | None]) -> bool:
+    return any(
+        _FIRST_HALF.fullmatch(cells[at]) and _SECOND_HALF.fullmatch(cells[at + 1])
+        for at in amounts
+        if at is not None and not re.search(r"\.[0-9]{1,2}$", cells[at])
+    )
 
 
 def _is_total(cells: list[str], named: Mapping[str, str]) -> bool:
@@ -180,6 +220,7 @@ def _json_rows(text: str, file: str, columns: Columns) -> Iterator[Row]:
         }
         if not all(name in cells for name in REQUIRED):
             columns.check(keys, place)
+        _check_price(columns.doubts(keys), list(value.values()), place)
         unit = next((_unit(key) for key in keys if columns.name(key) == "price"), "")
         yield Row(place, {name: cell for name, cell in cells.items() if cell != ""}, unit)
 
