@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from pursuant.base.errors import PursuantError, bad_input
 from pursuant.base.extras import require
 from pursuant.base.shape import Entry
+from pursuant.connectors.desk_settings import DeskSettings, read_desk
 from pursuant.gate.facts import explain
 from pursuant.gate.gate import Gate
 from pursuant.policy.loader import locate
@@ -71,29 +72,21 @@ def _open_app(entry: Entry, folder: Path, ledger: str) -> Gate:
 def _open_desk(project: Entry, policy: Policy, folder: Path, ledger: str) -> Desk:
     from pursuant.desk import Quota, Shop, Subscriptions
 
-    if "app" in project:
-        message = "a desk opens its own gate, so the project cannot also have an app"
-        raise bad_input("conflicting-keys", message, project.place("app"))
-    entry = project.entry("desk", "desk", ("kind", "provider", "exports"))
-    if entry.choice("kind", (Shop.kind, Subscriptions.kind)) == Shop.kind:
-        entry = project.entry("desk", "a shop's desk", ("kind", "provider"))
-        return Shop(policy, ledger, _provider(entry, folder))
-    exports = entry.entry("exports", "exports", ("free", "team"))
-    for plan in ("free", "team"):
-        if type(exports.value(plan)) is not int or not 0 <= exports.value(plan) <= 10**9:
-            raise exports.wrong(plan, "a whole number, from 0 to a billion")
-    return Subscriptions(policy, ledger, _provider(entry, folder), Quota(**exports.map))
+    desk = read_desk(project)
+    if desk.exports is None:
+        return Shop(policy, ledger, _provider(desk, folder))
+    return Subscriptions(policy, ledger, _provider(desk, folder), Quota(**desk.exports))
 
 
-def _provider(desk: Entry, folder: Path) -> Provider:
-    if desk.choice("provider", ("sandbox", "stripe"), "sandbox") == "sandbox":
+def _provider(desk: DeskSettings, folder: Path) -> Provider:
+    if desk.provider == "sandbox":
         from pursuant.connectors.sandbox import Sandbox
 
         return Sandbox(folder / SANDBOX_FILE)
     if not (key := os.environ.get("STRIPE_API_KEY")):
         message = "the environment variable STRIPE_API_KEY is not set"
-        raise bad_input("bad-secret", message, desk.place("provider"))
-    require("stripe", "Stripe", desk.place("provider"))
+        raise bad_input("bad-secret", message, desk.provider_place)
+    require("stripe", "Stripe", desk.provider_place)
     from pursuant.connectors.stripe import Stripe
 
     secret = os.environ.get("STRIPE_WEBHOOK_SECRET", "").strip()

@@ -82,3 +82,8 @@ def test_a_mistake_in_the_desk_key_has_its_place(tmp_path, monkeypatch, old, new
     with pytest.raises(InputError, match=r"pursuant\.yaml:\d") as caught:
         run("desk", "requests", "-p", tmp_path)
     assert says in str(caught.value)
+    if "STRIPE" in says:  # `check` needs no secret
+        assert run("check", "-p", tmp_path).output == "ok: 2 actions, 7 open questions\n"
+    else:
+        with pytest.raises(InputError, match=says):
+            run("check", "-p", tmp_path)

@@ -121,3 +121,12 @@ def test_the_sample_hand_off_ends_in_one_refund(shared, folder, sqlite_url, bank
         shop.gate.approve(refund("ch_2").id, by=OWNER)
         assert refund("ch_2").status == "done"
     assert (bank.standing("ch_1"), bank.standing("ch_2")) == ([], [usd(1188)])
+
+
+def test_the_charge_kept_is_the_twin_and_not_last_months(shop, bank):
+    charge(bank, "ch_last-month", seconds=-30 * 24 * 3600)
+    charge(bank, "ch_kept")
+    charge(bank, "ch_order-1", seconds=1)
+    id = approved(shop)
+    shop.refund_duplicate("ch_order-1", actor=AGENT)
+    assert shop.pay(id, actor=AGENT).value["charge_id"] == "ch_kept"

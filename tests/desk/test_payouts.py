@@ -9,14 +9,16 @@ import pytest
 from pursuant import InputError
 from pursuant.connectors.loopback import Fault, LoopbackStripe, signed_event
 from pursuant.connectors.stripe import Stripe
-from pursuant.desk import Shop
+from pursuant.desk import Purchase, Shop
 from tests.desk.support import (
     AGENT,
     OWNER,
     SHOP_ANSWERS,
+    START,
     answer,
     approved,
     asked,
+    decided,
     drop,
     events,
     sql,
@@ -236,3 +238,47 @@ def test_the_shop_on_stripe(folder, sqlite_url, clock, monkeypatch):
             assert [each["status"] for each in api.books.all_refunds()] == ["succeeded", "failed"]
             with pytest.raises(InputError, match="only for a desk on the sandbox"):
                 shop.seed_demo()
+
+
+def test_a_request_that_may_still_reach_stripe_keeps_its_claim(
+    folder, sqlite_url, clock, monkeypatch
+):
+    """Even after a person has looked, found nothing, and said that it failed."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with LoopbackStripe(clock) as api:
+        stripe = Stripe("sk_test_1", base_url=api.url, pauses=(), clock=clock)
+        with Shop(decided(folder, **SHOP_ANSWERS), sqlite_url, stripe, clock=clock) as shop:
+            id = approved(shop, "1")
+            api.books.add_charge("ch_1", 4600)
+            lost = Fault("lost request", acts=False)
+            api.fault = lambda request: lost if request.method == "POST" else None
+            shop.gate.settle(shop.pay(id, actor=AGENT).id, "failed", by=OWNER)
+            shop.reconcile("ch_1")
+            assert "may still reach" in shop.pay(id, "STORE_CREDIT", actor=AGENT).note
+            assert shop.store_credits("customer-1") == []
+            clock.advance(hours=1)
+            assert shop.pay(id, "STORE_CREDIT", actor=AGENT).status == "done"
+
+
+@pytest.mark.parametrize("method", ["ORIGINAL_METHOD", "STORE_CREDIT"])
+def test_a_price_refunded_by_hand_is_not_paid_again_out_of_the_shipping(shop, bank, method):
+    id = approved(shop, price=usd(5))
+    bank.add_charge(CHARGE, usd(11))
+    bank.refund_by_hand(CHARGE, usd(5))
+    assert "5.00 USD refunded outside the desk" in shop.pay(id, method, actor=AGENT).note
+    assert (bank.standing(CHARGE), shop.store_credits("customer-1")) == ([usd(5)], [])
+
+
+@pytest.mark.parametrize("method", ["ORIGINAL_METHOD", "STORE_CREDIT"])
+def test_card_and_credit_together_never_exceed_what_a_charge_collected(any_shop, bank, method):
+    shop, ids = any_shop, []
+    bank.add_charge("ch_1", usd(90))
+    for order in "abc":
+        shop.add_purchases([Purchase(order, "customer-1", START, usd(40), usd(0), "ch_1")])
+        shop.record_return(order, "warehouse_receipt", actor=AGENT)
+        ids.append(shop.submit(order, "OTHER", actor=AGENT).value["request_id"])
+        shop.review(ids[-1], actor=AGENT)
+    assert shop.pay(ids[0], "STORE_CREDIT", actor=AGENT).status == "done"
+    receipts = together(*(partial(shop.pay, id, method, actor=AGENT) for id in ids[1:]))
+    notes = sorted(each.note for each in receipts)
+    assert notes == ["", "ch_1 has 10.00 USD left to refund, not 40.00 USD"]

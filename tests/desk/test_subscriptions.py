@@ -104,7 +104,7 @@ def test_the_sample_register_holds_the_refund_until_its_rows_are_answered(
 
 @pytest.mark.parametrize(
     ("amount", "dollars"),
-    [("full", 730), ("prorated_from_request", 710), ("prorated_from_anniversary", 670)],
+    [("full", 730), ("prorated_from_request", 710), ("prorated_from_anniversary", 730)],
 )
 def test_the_amount_counts_from_the_request_however_long_it_waits(
     desk, bank, clock, amount, dollars
@@ -116,15 +116,40 @@ def test_the_amount_counts_from_the_request_however_long_it_waits(
     assert bank.standing("ch_1") == [usd(dollars)]
 
 
-def test_a_proration_is_rounded_to_the_currency_and_may_leave_nothing(desk, bank):
+@pytest.mark.parametrize(("length", "day", "dollars"), [(30, 10, 60), (365, 40, 670)])
+def test_from_the_anniversary_gives_back_the_running_month_too(desk, clock, length, day, dollars):
     decided(desk.folder, **{**SEVEN, "amount": "prorated_from_anniversary"})
-    desk.add_period("team-2", "ch_2", Money(1000, "JPY"), starts_at=BEGAN, ends_at=ANNIVERSARY)
+    ends = BEGAN + timedelta(length)
+    desk.add_period("team-2", "ch_2", usd(2 * length), starts_at=BEGAN, ends_at=ends)
+    clock.now = BEGAN + timedelta(day)
     id = desk.submit("team-2", "", actor=AGENT).value["request_id"]
-    assert desk.pay(id, actor=AGENT).rules == ["nothing_left"]
-    assert desk.request(id).status == "DENIED"
-    answer(desk, amount="prorated_from_request")
-    desk.pay(id, actor=AGENT)
-    assert bank.standing("ch_2") == [Money(667, "JPY")]
+    assert desk.pay(id, actor=AGENT).value["amount"] == usd(dollars)
+
+
+def test_a_proration_is_rounded_to_the_currency_and_may_leave_nothing(desk, bank):
+    decided(desk.folder, **{**SEVEN, "amount": "prorated_from_request"})
+    ids = []
+    for n, ends in [(2, ANNIVERSARY), (3, START + timedelta(hours=23))]:
+        desk.add_period(f"team-{n}", f"ch_{n}", Money(1000, "JPY"), starts_at=BEGAN, ends_at=ends)
+        ids.append(desk.submit(f"team-{n}", "", actor=AGENT).value["request_id"])
+    assert [desk.pay(id, actor=AGENT).rules for id in ids] == [[], ["nothing_left"]]
+    assert (bank.standing("ch_2"), desk.request(ids[1]).status) == ([Money(667, "JPY")], "DENIED")
+    answer(desk, amount="full")
+    desk.pay(ids[1], actor=AGENT)
+    assert bank.standing("ch_3") == [Money(1000, "JPY")]
+
+
+def test_a_further_question_is_listed_once_an_answer_makes_it_matter(desk):
+    def still_open():
+        return {each.id for each in desk.gate.questions() if each.status == "open"}
+
+    assert still_open() == set(SEVEN)
+    answer(desk, **SEVEN)
+    assert still_open() == set()
+    answer(desk, plan_after="drop_to_free")
+    assert still_open() == {"over_limit"}
+    answer(desk, plan_after="keep_plan", eligibility="support_approved_with_limits")
+    assert still_open() == {"last_day", "times_a_year"}
 
 
 def test_only_a_paying_team_or_staff_may_ask(desk):
@@ -322,3 +347,16 @@ def test_the_sample_data_waits_on_the_seven(folder, bank, clock):
     with Subscriptions(folder, "sqlite://", bank, Quota(3, 100), clock=clock) as fresh:
         fresh.seed_demo()
         assert [set(each.questions) for each in fresh.gate.waiting()] == [set(SEVEN)] * 2
+
+
+def test_a_proration_that_was_refunded_by_hand_is_not_paid_again(desk, bank, clock):
+    clock.advance(days=300)
+    bank.refund_by_hand("ch_1", usd(110))
+    assert refund(desk, amount="prorated_from_request").status == "failed"
+    assert bank.standing("ch_1") == [usd(110)]
+
+
+@pytest.mark.parametrize("paid", ["1e999999", "1e-999999", "-1", "0.001"])
+def test_a_price_that_cannot_be_stored_is_an_error(desk, paid):
+    with pytest.raises(InputError, match="cannot be added"):
+        desk.add_period("team-2", "ch_2", usd(paid), starts_at=BEGAN, ends_at=ANNIVERSARY)

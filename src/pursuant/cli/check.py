@@ -12,6 +12,7 @@ from pursuant.base.folder import Folder
 from pursuant.cli.options import HERE, AsJson, Project
 from pursuant.cli.output import counted, say, say_json
 from pursuant.connectors.declared import read_declared
+from pursuant.connectors.desk_settings import read_desk
 from pursuant.policy import checking
 from pursuant.policy.coverage import Coverage, coverage
 from pursuant.policy.loader import locate, read_project
@@ -44,7 +45,8 @@ def check(
         _say_remainder(report)
         if covered:
             _say_coverage(covered)
-        open_ones = [id for id in loaded.questions if id not in loaded.answers]
+        raised = [id for id, each in loaded.questions.items() if each.is_raised(loaded.answers)]
+        open_ones = [id for id in raised if id not in loaded.answers]
         found = counted(len(report.violations), "violation") if report.violations else "ok"
         actions = counted(len(loaded.actions), "action")
         counts = [actions, counted(len(open_ones), "open question")]
@@ -58,6 +60,8 @@ def check(
 def _check(folder: Folder, file: str) -> tuple[LoadedProject, checking.Report]:
     loaded = read_project(folder, file)
     read_declared(loaded)
+    if loaded.entry and "desk" in loaded.entry:
+        read_desk(loaded.entry)
     if loaded.entry and "handoff" in loaded.entry:
         from pursuant.checkpoint.settings import read_settings
 

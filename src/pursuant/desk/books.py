@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, Table, func, select
 
 from pursuant import Gate, InputError, Money, NothingHappened, Operation
 from pursuant.base.clock import moment
-from pursuant.base.data import check_name
+from pursuant.base.data import check_name, is_sane
 from pursuant.base.jsontext import dump_json
 from pursuant.base.money import minor_digits
 from pursuant.desk import migrations
@@ -106,6 +106,8 @@ def add_request(db: Connection, table: Table, operation: Operation, **columns: s
 
 def units_of(amount: Money) -> int:
     """Raises `ValueError` for an amount that no table can hold exactly."""
+    if not is_sane(amount.amount):
+        raise ValueError("the amount has too many digits")
     units = amount.amount.scaleb(minor_digits(amount.currency))
     if not 0 <= units < 10**15:
         raise ValueError(f"{amount} is {'negative' if units < 0 else 'too large'}")

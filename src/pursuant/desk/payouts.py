@@ -39,6 +39,15 @@ class Order:
     terms: dict[str, Any] = field(default_factory=dict)  # fixed now, for the booking
 
 
+@dataclass(frozen=True)
+class _Sent:
+    """A payout's `Attempt`."""
+
+    id: str
+    idempotency_key: str
+    receipt: Receipt
+
+
 class Payouts:
     def __init__(self, books: Books, provider: Provider, booking: Booking) -> None:
         self.books, self.provider, self._booking = books, provider, booking
@@ -47,7 +56,7 @@ class Payouts:
         self, order: Order, operation: Operation, confirm: Callable[[Connection], None]
     ) -> dict[str, Any]:
         """`confirm` runs under the desk's lock, and raises `NothingHappened` to stop the payout."""
-        if earlier := self.clear(order.claim, operation):
+        if earlier := self._clear(order.claim, operation):
             return refund_of(earlier).to_dict()
         answers = self.books.answers()
         with self.books.write() as db:
@@ -85,7 +94,7 @@ class Payouts:
         if not ours:
             return []
         # In this order: a payout is given up only if the provider has nothing after the gate did.
-        given_up = [each for each in ours if each.status == "sending" and self._given_up(each)]
+        lost = [each for each in ours if self._given_up(each) and self._is_lost(each)]
         made = self.provider.refunds(charge_id)
         # The ledger before the books: after a crash here, the payout is still due to be looked at.
         try:
@@ -95,7 +104,7 @@ class Payouts:
         for refund in sorted(made, key=lambda each: each.stands):  # failures free their claims
             if payout := _payout_of(refund, ours):
                 self._record(payout.number, refund)
-        for payout in given_up:
+        for payout in lost:
             self._abandon(payout, "the provider has no such refund")
         return changed
 
@@ -105,21 +114,39 @@ class Payouts:
             return list(db.scalars(query.distinct()))
 
     def _given_up(self, payout: AnyRow) -> bool:
-        return self.books.gate.receipt(payout.receipt_id).status == "failed"
+        sending = payout.status == "sending"
+        return sending and self.books.gate.receipt(payout.receipt_id).status == "failed"
 
-    def clear(self, claim: str, operation: Operation) -> AnyRow | None:
+    def _find(self, payout: AnyRow) -> providers.Refund | None:
+        # A person may say that it failed while it is still on its way. Only the provider knows
+        # when none can arrive, so only its `NothingHappened` frees the claim.
+        receipt = self.books.gate.receipt(payout.receipt_id)
+        sent = _Sent(payout.operation_id, payout.idempotency_key, receipt)
+        return self.provider.find(payout.charge_id, sent)
+
+    def _is_lost(self, payout: AnyRow) -> bool:
+        try:
+            self._find(payout)
+        except NothingHappened:
+            return True
+        return False
+
+    def _clear(self, claim: str, operation: Operation) -> AnyRow | None:
         """Free a claim whose operation failed. Returns the payout if it turns out to be ours."""
         with self.books.read() as db:
             holder = live(db, claim)
-        if holder and holder.status == "sending" and self._given_up(holder):
+        if holder and self._given_up(holder):
             try:
-                made = self.provider.refunds(holder.charge_id)
+                found = self._find(holder)
+            except NothingHappened:
+                self._abandon(holder, "the provider has no such refund")
+                return None
             except providers.ProviderError as error:
                 raise NothingHappened(f"an earlier attempt could not be checked: {error}") from None
-            if found := providers.standing(made, holder.operation_id):
-                holder = self._record(holder.number, found)
-            else:
-                self._abandon(holder, "the provider has no such refund")
+            if found is None:
+                message = f"an earlier attempt ({holder.receipt_id}) may still reach the provider"
+                raise NothingHappened(f"{message}: try again later")
+            holder = self._record(holder.number, found)
         if holder and holder.status in STANDING:
             return holder if holder.idempotency_key == operation.idempotency_key else None
         return None

@@ -55,6 +55,12 @@ def next_anniversary(anchor: datetime, after: datetime) -> datetime:
     return found if found > after else _in_month(anchor, month + 1)
 
 
+def last_anniversary(anchor: datetime, by: datetime) -> datetime:
+    month = by.year * 12 + by.month - 1
+    found = _in_month(anchor, month)
+    return found if found <= by else _in_month(anchor, month - 1)
+
+
 def _in_month(anchor: datetime, months: int) -> datetime:
     year, month = months // 12, months % 12 + 1
     return anchor.replace(year, month, min(anchor.day, calendar.monthrange(year, month)[1]))

@@ -9,12 +9,13 @@ from typing import Any
 from sqlalchemy import Connection
 
 from pursuant import Money, NothingHappened, Operation, current_operation
-from pursuant.connectors.provider import Provider, ProviderError
+from pursuant.connectors.provider import Provider
 from pursuant.desk import schema
 from pursuant.desk.books import AnyRow, Books, add_request, needed, row_where, storable
+from pursuant.desk.cover import DRAWN_ON, Cover
 from pursuant.desk.desk import fact_seen, submitted
 from pursuant.desk.payouts import Order, Payouts, live, refund_of
-from pursuant.desk.records import ORIGINAL_METHOD, STORE_CREDIT, Purchase
+from pursuant.desk.records import ORIGINAL_METHOD, STORE_CREDIT
 from pursuant.desk.schema import refund_requests, refunds, store_credits
 from pursuant.desk.shop_facts import ShopFacts, purchase_of
 
@@ -119,36 +120,21 @@ class ShopWork:
             request = needed(db, refund_requests, request_id)
             purchase = purchase_of(needed(db, schema.purchases, request.purchase_id))
             charge_id = _charge_kept(db, purchase.charge_id)
-        self.payouts.clear(claim := f"purchase {purchase.id}", current_operation())
-        with self.books.read() as db:
-            claimed = live(db, claim) is not None
         if method == ORIGINAL_METHOD and charge_id is None:
             raise NothingHappened(f"{purchase.id} has no charge on record to refund to")
-        if charge_id and not claimed:
-            self._check_charge(charge_id, purchase)
-        terms = {"pooled": self._pooled()} if method == STORE_CREDIT else {}
+        operation, provider = current_operation(), self.payouts.provider
+        cover = Cover.read(provider, self._facts.charge, charge_id) if charge_id else None
+        terms = {"pooled": self._pooled(), DRAWN_ON: charge_id} if method == STORE_CREDIT else {}
 
         def confirm(db: Connection) -> None:
             if (status := needed(db, refund_requests, request_id).status) != expected:
                 raise NothingHappened(f"{request_id} is {status}, not {expected}")
+            if cover:
+                cover.check(db, operation, purchase.price, purchase.price)
 
-        charge_id = charge_id if method == ORIGINAL_METHOD else None
-        order = Order(claim, purchase.price, charge_id, purchase.customer_id, request_id, terms)
-        return self.payouts.pay(order, current_operation(), confirm)
-
-    def _check_charge(self, id: str, purchase: Purchase) -> None:
-        """Store credit too: money that went back by dashboard or dispute is not owed again."""
-        try:
-            charge = self._facts.charge(id)
-        except ProviderError as error:
-            raise NothingHappened(f"the charge {id} could not be read: {error}") from None
-        if charge is None:
-            raise NothingHappened(f"the provider has no charge {id}")
-        if charge.disputed:
-            raise NothingHappened(f"{id} is disputed, so it cannot be refunded")
-        left, price = charge.refundable, purchase.price
-        if left.currency != price.currency or left.amount < price.amount:
-            raise NothingHappened(f"{id} has {left} left to refund, not {price}")
+        claim, card = f"purchase {purchase.id}", charge_id if method == ORIGINAL_METHOD else None
+        order = Order(claim, purchase.price, card, purchase.customer_id, request_id, terms)
+        return self.payouts.pay(order, operation, confirm)
 
     def _pooled(self) -> bool:
         answer = self.books.answers().get(CREDIT_QUESTION)
@@ -163,8 +149,9 @@ class ShopWork:
         charge, amount = fact_seen(operation, "billing.charge", charge_id), operation.receipt.amount
         if not isinstance(amount, Money):
             raise NothingHappened(f"{DUPLICATE} needs an amount in the policy")
-        intact = [each["id"] for each in charge["earlier"] if not each["refunded"].amount]
-        terms = {"kept": intact[-1] if intact else None}
+        intact = [c for c in charge["earlier"] if not (c["refunded"].amount or c["disputed"])]
+        # The nearest: an older charge of the same amount is an earlier sale, such as last month's.
+        terms = {"kept": intact[0]["id"] if intact else None}
         order = Order(f"charge {charge_id}", amount, charge_id, charge["customer"], terms=terms)
         return self.payouts.pay(order, operation, lambda db: None)
 

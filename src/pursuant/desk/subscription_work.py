@@ -14,10 +14,11 @@ from pursuant.base.jsontext import dump_json
 from pursuant.connectors.provider import Provider, from_minor_units
 from pursuant.connectors.sandbox import Sandbox
 from pursuant.desk.books import AnyRow, Books, add_request, needed, row_where, storable
+from pursuant.desk.cover import Cover
 from pursuant.desk.desk import fact_seen, submitted
 from pursuant.desk.entitlement import Entitlement, running_period
 from pursuant.desk.payouts import LIVE, STANDING, Order, Payouts, live, refund_of
-from pursuant.desk.quota import Quota, next_anniversary
+from pursuant.desk.quota import Quota, last_anniversary
 from pursuant.desk.schema import finance_records, payouts, period_requests, periods, teams
 
 SUBMIT, PAY = "subscription.request_refund", "subscription.refund"
@@ -73,16 +74,16 @@ class SubscriptionWork:
             if (request := row_where(db, period_requests, id=str(id))) is None:
                 return None
             period, asked = needed(db, periods, request.period_id), request.submitted_at
-            anniversary = next_anniversary(needed(db, teams, period.team_id).anchored_at, asked)
+            anniversary = last_anniversary(needed(db, teams, period.team_id).anchored_at, asked)
             first = live(db, f"period {period.id}")
             return {
                 "team_id": period.team_id,
                 "currency": period.currency,
                 "paid_units": period.amount,
-                "period_days": max(round((period.ends_at - period.starts_at) / _DAY), 1),
+                "period_days": _days_left(period, period.starts_at),
                 "day_of_period": (asked - period.starts_at) // _DAY + 1,
                 "days_after_request": (period.ends_at - asked) // _DAY,
-                "days_after_anniversary": max((period.ends_at - anniversary) // _DAY, 0),
+                "days_after_anniversary": _days_left(period, anniversary),
                 "is_second": bool(first and first.status in STANDING and first.request_id != id),
                 "refunds_in_year": _refunds_in_year(db, period, asked),
             }
@@ -109,10 +110,13 @@ class SubscriptionWork:
             period = needed(db, periods, request.period_id)
             renewed = needed(db, teams, period.team_id).renews
         terms = {**self._terms(), "renewed": renewed, "by": operation.actor.id}
+        provider = self.payouts.provider
+        cover = Cover.read(provider, provider.charge, period.charge_id)
 
         def confirm(db: Connection) -> None:
             if _refunds_in_year(db, period, request.submitted_at) != seen["refunds_in_year"]:
                 raise NothingHappened("another refund of this team began while this was decided")
+            cover.check(db, operation, from_minor_units(period.amount, period.currency), amount)
 
         claim = f"period {period.id}"
         order = Order(claim, amount, period.charge_id, period.team_id, request_id, terms)
@@ -147,6 +151,12 @@ class SubscriptionWork:
             db.execute(finance_records.delete().filter_by(payout=payout.number))
             record = dump_json(_finance_record(db, payout))
             db.execute(finance_records.insert(), {"payout": payout.number, "record": record})
+
+
+def _days_left(period: AnyRow, since: datetime) -> int:
+    """To the nearest day, as a period may cross a change of the clocks."""
+    days: int = round((period.ends_at - max(since, period.starts_at)) / _DAY)
+    return max(days, 1)
 
 
 def _decided_on(operation: Operation) -> dict[str, Any]:

@@ -64,7 +64,16 @@ class QuestionState:
 
 
 def states(versions: Versions) -> list[QuestionState]:
-    """Open questions first, and among them those that cost the most."""
+    """Open questions first, and among them those that cost the most.
+
+    A follow-up is left out until an answer raises it, or a call or an agent does.
+    """
+    found = _all_states(versions)
+    given = {each.id: each.answer for each in found if each.answer}
+    return [s for s in found if s.question.is_raised(given) or s.waiting.calls or s.asked]
+
+
+def _all_states(versions: Versions) -> list[QuestionState]:
     standing = versions.latest().standing
     with versions.ledger.read() as db:
         askings, tallies = _by_question(standing, asked.read(db)), waiting.tallies(db)
@@ -136,7 +145,7 @@ def find(versions: Versions, id: str) -> Question:
 
 
 def state(versions: Versions, id: str) -> QuestionState:
-    found = {each.id: each for each in states(versions)}
+    found = {each.id: each for each in _all_states(versions)}
     if (own := versions.current()._project.decisions.id_of(id)) not in found:
         raise _not_found(id, found)
     return found[own]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +19,7 @@ from pursuant.sources.cites import read_cites
 
 QUESTION_KEYS = (
     *("ask", "by", "readings", "type", "options"),
-    *("blocks", "if_no", "cite", "gap", "row"),
+    *("blocks", "if_no", "cite", "gap", "row", "after"),
 )
 ACTION_KEYS = ("args", "let", "rules", "otherwise", *EXECUTION_KEYS)
 _ANSWER_TYPES = ("boolean", "number", "text", "integer")
@@ -52,7 +52,26 @@ def read_question(section: Entry, id: str, gaps: Collection[str] = ()) -> Questi
         place=entry.start,
         row=entry.text("row", "").strip(),
         if_no=entry.choice("if_no", ("refuse", "allow"), "refuse"),
+        after=tuple(_read_after(entry.section("after"), section, id)),
     )
+
+
+def _read_after(after: Entry, questions: Entry, own: str) -> Iterator[tuple[str, Any]]:
+    """A misspelt question or answer would never raise the follow-up."""
+    others = [id for id in questions if id != own]
+    for id in after:
+        if id not in others:
+            message = f'question {own} comes after "{id}", which is not another question'
+            raise bad_input("unknown-name", message, after.map.key_place(id), suggest(id, others))
+        options = [value for value, _ in questions.entry(id, f"question {id}").items("options")]
+        if not (values := after.items(id)):
+            raise after.wrong(id, "an answer, or a list of answers")
+        for value, place in values:
+            if isinstance(value, dict | list) or (options and value not in options):
+                message = f"{describe(value)} is not an answer to question {id}"
+                hint = suggest(str(value), list(map(str, options)))
+                raise bad_input("wrong-type", message, place, hint)
+            yield id, value
 
 
 def _read_reading(value: Any, place: Place, id: str) -> Reading:

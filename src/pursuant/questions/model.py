@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -43,6 +44,13 @@ class Question:
     note: str = ""  # what its row says that it blocks
     unit: str = ""  # such as "days", where the rules count its answer in one
     if_no: str = "refuse"  # or allow: what a plain no, which no rule reads, does to what it held
+    after: tuple[tuple[str, Any], ...] = ()  # a follow-up: each question and answer that raises it
+
+    def is_raised(self, answers: Mapping[str, Answer]) -> bool:
+        """Whether to put it to anyone yet. No verdict depends on this."""
+        if not self.after or self.id in answers or self.blocks:
+            return True
+        return any(id in answers and answers[id].value == value for id, value in self.after)
 
     @property
     def choices(self) -> list[Value]:

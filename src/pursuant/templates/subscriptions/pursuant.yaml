@@ -44,14 +44,17 @@ questions:
     options: [none, summary, itemised]
     blocks: [subscription.refund]
 
-  # These matter only after certain answers, and hold only the calls that reach them.
+  # These are asked only after certain answers, and hold only the calls that reach them.
   last_day:
-    ask: If refunds have limits, up to which day of its period may a team ask?
+    after: &limits {eligibility: [self_serve_with_limits, support_approved_with_limits]}
+    ask: Up to which day of its period may a team ask for a refund?
     type: integer
   times_a_year:
-    ask: If refunds have limits, how many may a team have in a year?
+    after: *limits
+    ask: How many refunds may a team have in a year?
     type: integer
   over_limit:
+    after: {plan_after: drop_to_free}
     ask: If a team drops to free having used more exports than free includes, what happens to it?
     options: [block_until_anniversary, reset_count, keep_plan_until_anniversary]
 
