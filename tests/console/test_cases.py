@@ -1,4 +1,5 @@
 import csv
+import html
 import io
 import json
 import re
@@ -79,3 +80,14 @@ def test_an_export_has_every_call_and_no_formula_whatever_the_separator(api, mon
 )
 def test_cells(value, written):
     assert cell(value) == written
+
+
+@pytest.mark.parametrize(
+    "actor", [Actor("lee", keys=["cases:read", "refunds:approve"]), Actor("customer-1", "customer")]
+)
+def test_no_link_leads_to_a_page_that_its_reader_cannot_open(shop, actor):
+    person = Person(shop, actor)
+    pages = [person.get(path).text for path in ("/", "/desk/requests/request-1")]
+    links = {html.unescape(link) for link in re.findall(r'href="(/[^"#]*)', "".join(pages))}
+    assert "/cases" in links and "Refund of order-1" in pages[1]
+    assert {link for link in links if person.get(link).status_code != 200} == set()

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, select
 from pursuant.gate.tools import Operation
 from pursuant.ledger import approvals, operations, receipts, schema
 from pursuant.ledger.outcomes import Settlement
-from pursuant.server.access import READ_CASES, Access
+from pursuant.server.access import READ_CASES
 from pursuant.server.api import shapes
 from pursuant.server.api.calls import brief
 from pursuant.server.api.route import (
@@ -76,9 +76,6 @@ def _approval(db: Connection, hold: Row[Any, Any]) -> Json:
         for each in approvals.for_receipt(db, receipt)
     ]
     return {"receipt": receipt.to_dict(), "decisions": decisions}
-
-
-_approver = Access.approver
 
 
 @router.post("/approvals/{receipt}/approve", status_code=204)

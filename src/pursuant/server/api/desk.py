@@ -58,13 +58,6 @@ class Duplicate(Body):
     case: Name | None = None
 
 
-desk_of = Access.desk_as
-
-
-def _any_desk(access: Access) -> Desk:
-    return access.desk
-
-
 async def _step(
     request: Request, access: Access, work: Callable[[], Receipt], actor: Actor | None = None
 ) -> Response:

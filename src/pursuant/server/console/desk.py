@@ -15,7 +15,7 @@ from pursuant.base.errors import NotPermitted, bad_input
 from pursuant.base.money import Money
 from pursuant.desk import Purchase, Shop
 from pursuant.desk.records import ORIGINAL_METHOD
-from pursuant.desk.shop_work import RETURN, SUBMIT
+from pursuant.desk.shop_work import DENY, GRANT, RETURN, SUBMIT
 from pursuant.ledger import codec, schema, tokens
 from pursuant.ledger.receipt import Receipt
 from pursuant.server.access import READ_CASES, WRITE_DESK
@@ -29,6 +29,7 @@ from pursuant.worker.resuming import resume
 
 pages = Pages()
 PAGE = 20
+_RULINGS = {"grant_exception": GRANT, "deny_exception": DENY}
 _STATUSES = {
     "shop": ("SUBMITTED", "NEEDS_REVIEW", "APPROVED", "DENIED", "PAID"),
     "subscriptions": ("SUBMITTED", "DENIED", "PAID"),
@@ -98,11 +99,7 @@ def submit(visit: Visit) -> Response:
 
 @pages.post("/desk/requests/{id}", again=request)
 def step(visit: Visit) -> Response:
-    found, desk, actor = (
-        visit.access.request(visit.given("id")),
-        visit.access.desk,
-        visit.access.actor,
-    )
+    found, desk = visit.access.request(visit.given("id")), visit.access.desk
     steps: dict[str, Callable[..., Receipt]] = {"pay": partial(desk.pay, found.id)}
     if isinstance(desk, Shop):
         steps = {
@@ -114,9 +111,10 @@ def step(visit: Visit) -> Response:
         }
     if (name := visit.given("step")) not in steps:
         raise bad_input("bad-step", "this desk has no such step")
-    if name.endswith("_exception"):
-        visit.access.decider("rule on an exception")
-    return visit.go(url(f"/desk/requests/{found.id}"), _told(steps[name](actor=actor)))
+    if ruling := _RULINGS.get(name):
+        visit.access.require_action(ruling)
+    receipt = steps[name](actor=visit.access.actor)
+    return visit.go(url(f"/desk/requests/{found.id}"), _told(receipt))
 
 
 @pages.post("/desk/duplicates", again=desk)
