@@ -1,0 +1,1 @@
+"""Pursuant beside its peers, on the same work. Run `make bench`."""
