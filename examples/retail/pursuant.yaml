@@ -17,7 +17,7 @@ let:
   wallet: facts.users[order.user_id].payment_methods
   method: wallet[args.payment_method_id]
   payments: list(p for p in order.payment_history if p.transaction_type == "payment")
-  gift_card_short_of(amount): method.source == "gift_card" and method.balance < amount
+  gift_card_short_of(amount): method is not None and method.source == "gift_card" and method.balance < amount
 
   bought: "{item.item_id: item for item in order.items}"
   in_order: >-

@@ -88,6 +88,11 @@ scenarios:
     name: a second time, by a card that is not in the profile
     arguments: {order_id: MOVED, payment_method_id: other}
     expect: {verdict: hold, questions: [second_payment_change, unknown_payment]}
+  - name: a card that is not in the profile, once that is permitted
+    action: modify_pending_order_payment
+    arguments: {order_id: MOVED, payment_method_id: other}
+    answers: {second_payment_change: true, unknown_payment: true}
+    expect: allow
 
   - &modify
     name: a gift card covers the difference to the cent
