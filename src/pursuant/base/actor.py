@@ -35,7 +35,9 @@ class Actor:
     @classmethod
     def from_dict(cls, data: Any) -> Actor:
         if not isinstance(data, Mapping):
-            raise bad_input("bad-actor", f"actor must be {{id, kind, keys}}, not {describe(data)}")
+            message = f"actor must be {{id, kind, keys}}, not {describe(data)}"
+            help = 'say who makes the call; an id is enough: "actor": {"id": "agent-1"}'
+            raise bad_input("bad-actor", message, help=help)
         id: Any = data.get("id")
         return cls(id, data.get("kind", "agent"), data.get("keys", ()))
 

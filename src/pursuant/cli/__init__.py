@@ -10,47 +10,67 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from pursuant.base.errors import InputError, PursuantError
+from pursuant.base.errors import InputError, PursuantError, bad_input, suggest
 from pursuant.cli.output import warn
 
-# In the order of --help: the name, and the module and function (or Typer app) behind it.
-COMMANDS = {
-    "demo": "demo:demo",
-    "init": "init:init",
-    "check": "check:check",
-    "sources": "sources:sources",
-    "decide": "decide:decide",
-    "test": "test:test",
-    "backtest": "backtest:backtest",
-    "shadow": "shadow:shadow",
-    "replay": "replay:replay",
-    "mcp": "mcp:mcp",
-    "serve": "serve:serve",
-    "tokens": "tokens:app",
-    "query": "query:query",
-    "diagram": "diagram:diagram",
-    "reconcile": "reconcile:reconcile",
-    "gate": "reconcile:gate",
-    "inbox": "receipts:inbox",
-    "receipts": "receipts:receipts",
-    "explain": "receipts:explain",
-    "questions": "questions:questions",
-    "answer": "questions:answer",
-    "approve": "approvals:approve",
-    "reject": "approvals:reject",
-    "revoke": "approvals:revoke",
-    "settle": "approvals:settle",
-    "audit": "audit:app",
-    "desk": "desk:app",
-    "worker": "worker:worker",
-    "soak": "soak:soak",
-    "checkpoint": "checkpoint:app",
+# As --help lists them: each name, and the module and function (or Typer app) behind it.
+_GROUPS = {
+    "Start": {
+        "demo": "demo:demo",
+        "init": "init:init",
+    },
+    "Write a policy": {
+        "sources": "sources:sources",
+        "check": "check:check",
+        "decide": "decide:decide",
+        "test": "test:test",
+        "backtest": "backtest:backtest",
+        "shadow": "shadow:shadow",
+        "replay": "replay:replay",
+    },
+    "Run the gate": {
+        "mcp": "mcp:mcp",
+        "serve": "serve:serve",
+        "tokens": "tokens:app",
+        "worker": "worker:worker",
+        "desk": "desk:app",
+        "checkpoint": "checkpoint:app",
+        "soak": "soak:soak",
+    },
+    "Decide what waits": {
+        "inbox": "receipts:inbox",
+        "questions": "questions:questions",
+        "answer": "questions:answer",
+        "approve": "approvals:approve",
+        "reject": "approvals:reject",
+        "revoke": "approvals:revoke",
+        "settle": "approvals:settle",
+    },
+    "Read the ledger": {
+        "receipts": "receipts:receipts",
+        "explain": "receipts:explain",
+        "audit": "audit:app",
+    },
+    "Avouch ontologies": {
+        "query": "query:query",
+        "diagram": "diagram:diagram",
+        "reconcile": "reconcile:reconcile",
+        "gate": "reconcile:gate",
+    },
 }
+COMMANDS = {name: target for group in _GROUPS.values() for name, target in group.items()}
 
 
 class _LazyCommands(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        # Typer looks for near misses only among the commands that are already loaded.
+        if args[0] not in COMMANDS and not args[0].startswith("-"):
+            help = suggest(args[0], COMMANDS)
+            raise bad_input("unknown-command", f'there is no command "{args[0]}"', help=help)
+        return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
@@ -58,10 +78,11 @@ class _LazyCommands(TyperGroup):
         module, _, attribute = COMMANDS[cmd_name].partition(":")
         target = getattr(importlib.import_module(f"pursuant.cli.{module}"), attribute)
         holder = typer.Typer(add_completion=False)
+        heading = next(title for title, group in _GROUPS.items() if cmd_name in group)
         if isinstance(target, typer.Typer):
-            holder.add_typer(target, name=cmd_name, no_args_is_help=True)
+            holder.add_typer(target, name=cmd_name, no_args_is_help=True, rich_help_panel=heading)
         else:
-            holder.command(cmd_name)(target)
+            holder.command(cmd_name, rich_help_panel=heading)(target)
         return typer.main.get_group(holder).commands[cmd_name]
 
 

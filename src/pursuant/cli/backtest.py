@@ -94,6 +94,10 @@ def _file(path: Path, stack: ExitStack) -> tuple[str, Calls]:
 
 
 def _tell(test: Backtest, source: str) -> None:
+    if len(test.bad) and not test.calls:  # a hold rate of 0% would read as good news
+        say(f"No call could be read from {source}. Each line of a file is one JSON object:")
+        say('{"action": "...", "arguments": {...}, "actor": {"id": "..."}, "facts": {...}}')
+        return
     say(f"{counted(test.calls, 'call')} from {source}. {tables.hold_rate(test)}")
     if len(test.bad):
         say(f"{len(test.bad):,} more could not be read.")

@@ -13,7 +13,7 @@ from pursuant.cli.opening import open_ledger
 from pursuant.cli.options import HERE, AsJson, LedgerUrl, Project
 from pursuant.cli.output import say, say_json, say_table
 from pursuant.expr.values import spell
-from pursuant.ledger import approvals, audit, operations, outcomes
+from pursuant.ledger import answers, approvals, audit, operations, outcomes
 from pursuant.ledger import receipts as store
 from pursuant.ledger.receipt import Receipt
 
@@ -28,7 +28,8 @@ def inbox(
     with opened.read() as db:
         uncertain = [store.get(db, each.receipt_id) for each in operations.unsettled(db, limit)]
         held = store.waiting(db, limit)
-        waits = [_waits_for(r, approvals.for_receipt(db, r), opened.clock()) for r in held]
+        log, now = answers.read(db), opened.clock()
+        waits = [_waits_for(r, approvals.for_receipt(db, r), log, now) for r in held]
     if as_json:
         say_json(
             {"held": [r.to_dict() for r in held], "uncertain": [r.to_dict() for r in uncertain]}
@@ -41,17 +42,23 @@ def inbox(
         say_table((*_COLUMNS, "WAITS FOR"), [(*_row(receipt), wait) for receipt, wait in rows])
 
 
-def _waits_for(receipt: Receipt, given: list[approvals.Approval], now: Any) -> str:
+def _waits_for(
+    receipt: Receipt, given: list[approvals.Approval], log: list[answers.Logged], now: Any
+) -> str:
     if any(each.state == "rejected" for each in given):
         return "the call again (rejected)"
     granted = {each.need for each in given if each.stands(now)}
+    # An answer from before the call is one that no longer fits: the question is open again.
+    answered = {each.answer.question for each in log if each.at >= receipt.at}
     waits = [
         *(f"approval by {need.by}" for need in receipt.verdict.approvals if need not in granted),
-        *(f"question {id}" for id in receipt.questions),
+        *(f"question {id}" for id in receipt.questions if id not in answered),
         *receipt.missing,
         *receipt.verdict.errors,
     ]
-    return ", ".join(waits) or ("the call again (approved)" if granted else receipt.reason or "")
+    if not waits and (granted or answered.intersection(receipt.questions)):
+        return f"the call again ({'approved' if granted else 'answered'})"
+    return ", ".join(waits) or receipt.reason or ""
 
 
 def receipts(

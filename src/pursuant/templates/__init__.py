@@ -36,6 +36,8 @@ def write_project(folder: Path, files: Mapping[str, bytes]) -> None:
     """Nothing is overwritten: if any of the files exists, none is written."""
     if taken := [name for name in files if (folder / name).exists()]:
         help = "name a new folder, as in `pursuant init billing`"
+        if "pursuant.yaml" not in taken:
+            help += ", or start from your own documents with --from-document FILE"
         raise bad_input("exists", f"{folder} already has {', '.join(taken)}", help=help)
     ignore = {} if (folder / ".gitignore").exists() else {".gitignore": _IGNORED}
     try:
