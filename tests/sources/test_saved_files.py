@@ -37,6 +37,7 @@ def test_yaml_is_read_as_its_author_saw_it(written, meant):
         ("a: “order #1”", "typographic"),
         ("a: “Note: none”", "typographic"),
         ("a: “one\\ntwo”", "typographic"),
+        ("```yaml\na: 1", "Markdown"),
         ("a: {b:\u00a0c}", "non-breaking"),
         ("a: 30\u00a0# days", "non-breaking"),
     ],
@@ -85,6 +86,10 @@ CALL = '{"action": "a", "actor": {"id": "b"}}'
         (f"[{CALL}]", "jq -c '.[]'"),
         (f"[\n{CALL},\n{CALL}\n]", "jq -c '.[]'"),
         (f"[{CALL},\n{CALL}]", "jq -c '.[]'"),
+        ('{"action": "a",}', "last comma"),
+        (f"{CALL},", "last comma"),
+        ("// calls", "no comments"),
+        ("```json", "Markdown"),
         ("{“action”: 1}", "U+201C"),
     ],
 )

@@ -57,6 +57,13 @@ def load_json(text: str, file: str, line: int = 1) -> Any:
 def _likely_cause(text: str, position: int) -> str:
     if text.strip() == "{":
         return "JSON Lines has a whole object on each line; to get that, use: jq -c . FILE"
+    rest = text[position:].lstrip(", ")
+    if rest.startswith("```"):
+        return "remove the ``` lines, which are Markdown"
+    if rest.startswith(("#", "//", "/*")):
+        return "JSON has no comments"
+    if rest[:1] in ("}", "]", "") and text[: position + 1].rstrip("}] ").endswith(","):
+        return "remove the last comma"
     found = text[position : position + 1]
     if (plain := plain_typography(found)) == found:
         return ""

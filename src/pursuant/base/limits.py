@@ -12,13 +12,13 @@ FACT_BYTES = 4 * 1024 * 1024  # in one reply of an HTTP fact source
 FACT_ROWS = 10_000  # from one query of a SQL fact source
 
 DOCUMENT_CHARACTERS = 4_000_000
-DOCUMENT_SECONDS = 60  # of processor time, to read one
+DOCUMENT_SECONDS = 120  # of processor time, to read one
 DOCUMENT_MEMORY_BYTES = 1024 * 1024 * 1024
 MARKDOWN_MARKS = 1_000  # of < [ & and ` in one paragraph
 HTML_NESTING = 1_000
 DOCX_PART_BYTES = 32 * 1024 * 1024  # of one XML part, unpacked
 DOCX_ELEMENTS = 1_000_000
-PDF_PAGES = 300
+PDF_PAGES = 150
 QUOTE_LENGTH = 10_000
 
 EXPRESSION_LENGTH = 10_000

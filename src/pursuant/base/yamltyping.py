@@ -77,6 +77,8 @@ def _is_one_string(inner: str, opener: str) -> bool:
 
 def likely_cause(line: str) -> str:
     """Help for an error on this line, if it has a character that is easy to overlook."""
+    if line.startswith("```"):
+        return "remove the ``` lines, which are Markdown"
     if _OPENS_VALUE.search(line):
         return CURLY
     if any(space in line for space in SPACES):

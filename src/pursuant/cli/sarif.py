@@ -11,6 +11,10 @@ from urllib.parse import quote
 from pursuant.base.errors import Place, Problem
 from pursuant.policy.checking import Report
 
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/os/schemas/sarif-schema-2.1.0.json"
+# In a message, square brackets make a link and braces a placeholder.
+_ESCAPES = str.maketrans({"[": r"\[", "]": r"\]", "{": "{{", "}": "}}"})
+
 
 def sarif(report: Report, project: Path, completed: bool = True) -> dict[str, Any]:
     """`project` is the file that the project was opened by."""
@@ -28,7 +32,7 @@ def sarif(report: Report, project: Path, completed: bool = True) -> dict[str, An
         "columnKind": "unicodeCodePoints",
         "results": results,
     }
-    return {"version": "2.1.0", "runs": [run]}
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
 def _rule_id(problem: Problem) -> str:
@@ -44,8 +48,7 @@ def _result(problem: Problem, project: Path) -> dict[str, Any]:
     lines = [problem.message, *problem.notes]
     lines += [f"in {place}"] if place.unit != "line" else []
     lines += [f"help: {problem.help}"] if problem.help else []
-    # Square brackets would make a link of the documents' text.
-    text = "\n".join(lines).replace("[", r"\[").replace("]", r"\]")
+    text = "\n".join(lines).translate(_ESCAPES)
     location: dict[str, Any] = {"artifactLocation": {"uri": _uri(project.parent / place.file)}}
     if place.line and place.unit == "line":
         column = {"startColumn": place.column} if place.column else {}

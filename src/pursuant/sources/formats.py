@@ -52,10 +52,7 @@ def _read_apart(data: bytes, file: str) -> Document:
 
 
 def read_here(data: bytes, file: str) -> Document:
-    try:
-        document = _read(data, file)
-    except RecursionError:
-        raise bad_input("too-deep", "this document is nested too deeply", Place(file)) from None
+    document = _read(data, file)
     _check_length(sum(len(passage.text) for passage in document.passages), file)
     return document
 

@@ -83,7 +83,13 @@ def with_lines(markup: str, line: int = 1) -> str:
 def html_passages(markup: str, file: str, line_break: str = " ") -> list[Passage]:
     """`markup` has been through `with_lines`. `line_break` is the text of a <br>."""
     _check_nesting(markup, file)
-    return _Page(LexborHTMLParser(f"<!doctype html>{markup}"), line_break).read()
+    try:
+        page = _Page(LexborHTMLParser(f"<!doctype html>{markup}"), line_break)
+    except RecursionError:
+        raise bad_input("too-deep", "this CSS is nested too deeply", Place(file)) from None
+    except ValueError:
+        raise bad_input("too-large", "a number in this CSS is out of range", Place(file)) from None
+    return page.read()
 
 
 def _check_nesting(markup: str, file: str) -> None:

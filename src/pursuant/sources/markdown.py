@@ -55,7 +55,7 @@ def visible_text(inline: Token) -> str:
     """What a reader sees of one heading or one cell, where a line ends with <br>."""
     if all(token.type == "text" for token in inline.children or ()):
         return "".join(token.content for token in inline.children or ())
-    passages = html_passages("".join(_inline(inline, 1)), "", line_break="\n")
+    passages = html_passages("".join(_inline(inline, 1)), "a cell or heading", line_break="\n")
     return " ".join(passage.text for passage in passages)
 
 
