@@ -1,11 +1,4 @@
-"""docs/desk.md as a new user would follow it, and the mistakes that they would make."""
-
-import json
-import os
-import re
-import shlex
-import subprocess
-from pathlib import Path
+"""The desk's commands beyond those that the manual runs, and a new user's mistakes."""
 
 import pytest
 from typer.testing import CliRunner
@@ -15,40 +8,22 @@ from pursuant.cli import app
 from tests.desk.support import edit, project
 from tests.support import pursuant
 
-PAGE = (Path(__file__).parents[2] / "docs/desk.md").read_text()
-
 
 def run(*arguments):
-    """In this process, as the page has some forty commands."""
     return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
 
 
-def test_the_page_works_as_written(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    for line in "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)).splitlines():
-        program, *arguments = shlex.split(line, comments=True)
-        if program == "cd":
-            os.chdir(*arguments)
-        elif program != "pursuant":
-            subprocess.run(line, shell=True, check=True)
-        else:
-            result, stops = run(*arguments), re.search(r"# (held|refused)", line)
-            assert result.exit_code == bool(stops), f"{line}\n{result.output}"
-            assert result.output.startswith(stops[1] if stops else "")
-
-    shown = json.loads(run("desk", "show", "request-2", "--json").output)
-    assert shown["refund"]["amount"] == {"amount": 708, "currency": "USD"}
-    assert (shown["team"]["plan"], shown["team"]["renews"]) == ("free", False)
+def test_a_paid_period_and_a_return_are_recorded(tmp_path):
+    plans, shop = tmp_path / "plans", tmp_path / "shop"
+    run("init", plans, "--template", "subscriptions")
     period = ("team-9", "ch_9", "49.00", "USD", "--starts", "2026-03-01", "--ends", "2126-04-01")
-    assert "plan: team" in run("desk", "period", *period).output
+    assert "plan: team" in run("desk", "period", *period, "-p", plans).output
 
-    os.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
-    assert capsys.readouterr().out == "done: ISSUE_REFUND ran.\n"
+    run("init", shop, "--template", "shop")
+    (tmp_path / "new.csv").write_text("id,customer,date,price\norder-9,c,2026-03-01,25.00 USD\n")
+    run("desk", "import", tmp_path / "new.csv", "-p", shop)
     proof = ("order-9", "warehouse_receipt", "--by", "warehouse", "--key", "returns:record")
-    assert run("desk", "return", *proof, "-p", "shop").exit_code == 0
-    listed = json.loads(run("desk", "requests", "--json", "-p", "shop").output)
-    assert [each["status"] for each in listed] == ["PAID", "DENIED", "PAID", "PAID"]
+    assert run("desk", "return", *proof, "-p", shop).output.startswith("done")
 
 
 def test_a_bad_file_is_exit_2_with_its_row(folder):
