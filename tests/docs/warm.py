@@ -58,7 +58,7 @@ def serve(address):
     class Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
         pass
 
-    for module in ("pursuant.gate.gate", "pursuant.desk", "pursuant.policy.modelled_loader"):
+    for module in ("pursuant.gate.gate", "pursuant.desk", "pursuant.policy.modelled.loader"):
         __import__(module)
     for target in cli.COMMANDS.values():
         __import__(f"pursuant.cli.{target.partition(':')[0]}")

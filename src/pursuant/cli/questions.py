@@ -16,8 +16,9 @@ from pursuant.checkpoint.model import Statement
 from pursuant.cli.opening import open_ledger
 from pursuant.cli.options import HERE, AsJson, By, Keys, LedgerUrl, Project
 from pursuant.cli.output import counted, say, say_json, warn
-from pursuant.gate import answers, handoff
+from pursuant.gate import answers
 from pursuant.gate.gate import Gate
+from pursuant.gate.handoff import cases
 from pursuant.gate.questions import QuestionState
 from pursuant.gate.waiting import Effect, Tally
 from pursuant.hosting import LEDGER_FILE, ledger_url
@@ -48,7 +49,7 @@ def questions(
         states = gate.questions() if id is None else [gate.question(id)]
         shown = [(state, _effects(gate, state, proposed or [])) for state in states]
         needs = {s.id: answers.still_needed(gate._versions.opened._project, s.id) for s in states}
-        handed = handoff.questions_by_case(gate._admission.restored) if id is None else {}
+        handed = cases.questions_by_case(gate._admission.restored) if id is None else {}
     if as_json:
         listed = [
             {**s.to_dict(), "effects": [e.to_dict() for e in each], "needs": needs[s.id] or None}

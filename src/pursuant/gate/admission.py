@@ -14,9 +14,9 @@ from pursuant.gate import totals
 from pursuant.gate.call import Call
 from pursuant.gate.decision import Decision, wrong_arguments
 from pursuant.gate.facts import Wait
-from pursuant.gate.guarding import Guarding
+from pursuant.gate.handoff.guarding import Guarding
+from pursuant.gate.handoff.restored import Restored
 from pursuant.gate.repeats import Reconciler, first_receipt
-from pursuant.gate.restored import Restored
 from pursuant.gate.tools import Operation, Tool
 from pursuant.gate.versions import Versions
 from pursuant.ledger import approvals, checkpoints, operations, receipts

@@ -47,9 +47,9 @@ def answer(versions: Versions, id: str, value: Any, by: Actor, reason: str) -> A
 def still_needed(project: Project, id: str) -> str:
     if project.ontology is None:
         return ""
-    from pursuant.policy import modelled_needs  # most projects have no ontology
+    from pursuant.policy.modelled import needs  # most projects have no ontology
 
-    return modelled_needs.still_needed(project, id)
+    return needs.still_needed(project, id)
 
 
 def _with_cite(project: Project, given: Answer, ask: str) -> Answer:

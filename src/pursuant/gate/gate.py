@@ -12,14 +12,14 @@ from sqlalchemy import Connection
 
 from pursuant.base.actor import Actor
 from pursuant.base.clock import moment, utc_now
-from pursuant.base.errors import NotPermitted, bad_input
 from pursuant.checkpoint.ijson import Document
 from pursuant.checkpoint.model import Checkpoint, Statement
 from pursuant.checkpoint.restoration import Restoration
-from pursuant.gate import answers, export, handoff, questions
+from pursuant.gate import answers, claims, questions
 from pursuant.gate.admission import Admission
 from pursuant.gate.call import Call
 from pursuant.gate.decorator import Caller, Guarded
+from pursuant.gate.handoff import cases, export
 from pursuant.gate.preview import preview
 from pursuant.gate.questions import QuestionState
 from pursuant.gate.repeats import Reconciler, reconcile
@@ -217,18 +217,7 @@ class Gate:
         self, receipt_id: str, outcome: Outcome, *, by: Actor, value: Any = None, note: str = ""
     ) -> Receipt:
         """The outcome of a claim, once, from the actor who claimed it."""
-        if outcome not in ("done", "failed", "uncertain"):
-            message = f"an outcome is done, failed or uncertain, not {outcome!r}"
-            raise bad_input("bad-outcome", message)
-        started = self.receipt(receipt_id)
-        if by.id != started.actor.id or not started._context.get("claimed"):
-            raise NotPermitted(f"{by.id} did not claim {receipt_id}")
-        if started.status != "uncertain" and outcome != "done":
-            return started
-        if outcome == "failed" and started.note:
-            raise NotPermitted(f"{receipt_id} was reported as uncertain: it must be settled")
-        note = note or ("its caller could not tell" if outcome == "uncertain" else "")
-        return outcomes.record(self._ledger, started, outcome, value, note)
+        return claims.report(self._ledger, receipt_id, outcome, by, value, note)
 
     def ask(self, question: str, *, by: Actor, case: str | None = None) -> QuestionState:
         """Put a question to a person. By itself it holds no call, and its answer allows none.
@@ -302,7 +291,7 @@ class Gate:
         Nothing is run, and nothing is permitted that was not before. Raises `InputError`.
         """
         restored, sources = self._admission.restored, self._admission.sources
-        return handoff.restore(restored, sources, document, case, by)
+        return cases.restore(restored, sources, document, case, by)
 
     def checkpoint(self, case: str, *, by: Actor | None = None) -> Checkpoint:
         """The case as an OpenCheckpoint. Raises `NotFound`."""
@@ -313,15 +302,15 @@ class Gate:
         self, case: str, text: str, *, by: Actor, kind: str = "observation", source: str = ""
     ) -> None:
         """Add an "observation", "external" text from `source`, or a "draft". It decides nothing."""
-        handoff.note(self._admission.restored, case, text, by, kind, source)
+        cases.note(self._admission.restored, case, text, by, kind, source)
 
     def lift(self, case: str, id: str, *, by: Actor, reason: str) -> None:
         """Set aside one object of the case's checkpoints for every call, or close its question."""
-        handoff.lift(self._admission.restored, case, id, by, reason)
+        cases.lift(self._admission.restored, case, id, by, reason)
 
     def case_questions(self, case: str) -> list[Statement]:
         """The open questions that the case's checkpoints brought with them."""
-        return handoff.open_questions(self._admission.restored, case)
+        return cases.open_questions(self._admission.restored, case)
 
     # Looking. These check no actor: the host decides who may see what.
 

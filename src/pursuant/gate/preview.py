@@ -7,7 +7,7 @@ from dataclasses import replace
 from pursuant.gate.admission import Admission, conflict
 from pursuant.gate.call import Call
 from pursuant.gate.decision import Decision
-from pursuant.gate.guarding import Guarding
+from pursuant.gate.handoff.guarding import Guarding
 from pursuant.gate.tools import wait_here
 from pursuant.ledger import approvals, operations
 from pursuant.policy.verdict import Verdict

@@ -9,7 +9,7 @@ from typing import Any
 from pursuant.gate.admission import Admission
 from pursuant.gate.call import Call
 from pursuant.gate.decision import Decision
-from pursuant.gate.guarding import Guarding
+from pursuant.gate.handoff.guarding import Guarding
 from pursuant.gate.tools import wait_here
 from pursuant.ledger import history
 from pursuant.policy.verdict import Verdict

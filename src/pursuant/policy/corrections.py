@@ -90,7 +90,7 @@ def _uses(project: Project) -> Iterator[_Use]:
                 fixed = frozenset(number for number, _ in rule.numbers)
                 yield from (_Use(cite, rule.reads, fixed) for cite in rule.cites)
     if project.ontology is not None:
-        from pursuant.policy.modelled_support import filled_parts
+        from pursuant.policy.modelled.support import filled_parts
 
         for _, _, fill, cites in filled_parts(project):
             fixed = frozenset(number for number, _ in fill.numbers)

@@ -17,10 +17,18 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+")
 _ENDINGS = ("", "s", "es", "d", "ed", "ing", "able")
 # The mappings whose keys are names that the author chose, and what each of them names.
 _SECTIONS = {
-    "actions": "action", "args": "argument", "let": "let", "rules": "rule", "totals": "total",
-    "questions": "question", "facts": "fact source",
-    "actionTypes": "action", "objectTypes": "object", "dispositions": "result",
-    "properties": "property", "parameters": "parameter",
+    "actions": "action",
+    "args": "argument",
+    "let": "let",
+    "rules": "rule",
+    "totals": "total",
+    "questions": "question",
+    "facts": "fact source",
+    "actionTypes": "action",
+    "objectTypes": "object",
+    "dispositions": "result",
+    "properties": "property",
+    "parameters": "parameter",
 }
 
 

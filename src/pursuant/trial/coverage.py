@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pursuant.avouch.declarations import mapping
 from pursuant.policy.action import Action
-from pursuant.policy.modelled import ModelledAction
+from pursuant.policy.modelled.action import ModelledAction
 from pursuant.policy.policy import Policy
 from pursuant.policy.rules import RuleAction
 from pursuant.policy.verdict import Verdict

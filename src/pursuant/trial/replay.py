@@ -8,8 +8,8 @@ from pursuant.base.errors import NotFound
 from pursuant.expr.values import Unknown
 from pursuant.gate.decision import decide_again, recorded_verdict
 from pursuant.gate.facts import explain
-from pursuant.gate.guarding import guard_again
-from pursuant.gate.restored import Restored
+from pursuant.gate.handoff.guarding import guard_again
+from pursuant.gate.handoff.restored import Restored
 from pursuant.ledger.database import Ledger
 from pursuant.policy.verdict import Verdict
 from pursuant.trial.past import Stored

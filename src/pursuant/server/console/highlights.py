@@ -13,7 +13,7 @@ from pursuant.avouch.claims import claims_of
 from pursuant.avouch.declarations import mapping, mappings
 from pursuant.avouch.types import texts
 from pursuant.base.errors import InputError
-from pursuant.policy.modelled import ModelledAction
+from pursuant.policy.modelled.action import ModelledAction
 from pursuant.policy.policy import Policy
 from pursuant.server.console.rendering import action_words, url, words
 from pursuant.server.console.tables import table_of

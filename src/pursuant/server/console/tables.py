@@ -11,8 +11,8 @@ from pursuant.avouch.declarations import condition_of, mapping, mappings
 from pursuant.avouch.types import texts
 from pursuant.base.jsontext import dump_json
 from pursuant.policy.action import Action
-from pursuant.policy.modelled import ModelledAction
-from pursuant.policy.modelled_gaps import cites_in
+from pursuant.policy.modelled.action import ModelledAction
+from pursuant.policy.modelled.gaps import cites_in
 from pursuant.policy.policy import Policy
 from pursuant.policy.rules import RuleAction
 from pursuant.policy.verdict import union

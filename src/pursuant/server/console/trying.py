@@ -12,7 +12,7 @@ from pursuant.base.actor import Actor
 from pursuant.base.errors import InputError, PolicyError, bad_input
 from pursuant.base.jsontext import load_json
 from pursuant.policy.action import Action
-from pursuant.policy.modelled import ModelledAction
+from pursuant.policy.modelled.action import ModelledAction
 from pursuant.policy.rules import RuleAction
 from pursuant.policy.verdict import Verdict
 from pursuant.server.access import READ_POLICY

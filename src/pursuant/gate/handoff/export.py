@@ -23,10 +23,10 @@ from pursuant.checkpoint.plan import Plan
 from pursuant.checkpoint.secrets import find_secrets
 from pursuant.checkpoint.validation import digest_of, load, without_secrets
 from pursuant.checkpoint.writer import Writer
-from pursuant.gate import handoff
-from pursuant.gate.exported_operations import Operations
 from pursuant.gate.facts import Facts
-from pursuant.gate.restored import Restored
+from pursuant.gate.handoff import cases
+from pursuant.gate.handoff.exported_operations import Operations
+from pursuant.gate.handoff.restored import Restored
 from pursuant.gate.tools import wait_here
 from pursuant.ledger import audit, checkpoints, receipts
 from pursuant.ledger.receipt import Receipt
@@ -59,9 +59,9 @@ def export(
     checkpoint = _fit_to_send(checkpoint)
     digest = digest_of(checkpoint)["value"]
     with ledger.write() as db:
-        handoff.store(restored, db, case, checkpoint, digest, {exports})
+        cases.store(restored, db, case, checkpoint, digest, {exports})
         details = {"checkpoint": checkpoint["id"], "sha256": digest}
-        audit.append(db, case, "exported", handoff.name_of(by), ledger.clock(), **details)
+        audit.append(db, case, "exported", cases.name_of(by), ledger.clock(), **details)
     return checkpoint
 
 

@@ -20,7 +20,7 @@ from pursuant.checkpoint.restoration import Item, Restoration, report
 from pursuant.checkpoint.secrets import scrub
 from pursuant.checkpoint.validation import digest_of, load_redacted
 from pursuant.gate.facts import Facts
-from pursuant.gate.restored import Restored, case_term
+from pursuant.gate.handoff.restored import Restored, case_term
 from pursuant.gate.tools import wait_here
 from pursuant.ledger import approvals, audit, checkpoints
 from pursuant.ledger.operations import term

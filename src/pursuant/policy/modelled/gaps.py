@@ -18,7 +18,7 @@ from pursuant.base.shape import Entry
 from pursuant.expr.logic import truth
 from pursuant.expr.values import TooCostly, Unknown, adopt, error
 from pursuant.policy.action import Inputs
-from pursuant.policy.modelled_facts import as_short_form
+from pursuant.policy.modelled.facts import as_short_form
 from pursuant.policy.scope import Formula, Program, Scope
 from pursuant.policy.verdict import union
 from pursuant.questions.model import Question

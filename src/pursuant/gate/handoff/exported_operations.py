@@ -16,8 +16,8 @@ from pursuant.checkpoint.plan import SPENT, Plan
 from pursuant.checkpoint.records import Records, text_of, time_of
 from pursuant.checkpoint.settings import Exported
 from pursuant.checkpoint.writer import Writer
-from pursuant.gate.guarding import RULE
-from pursuant.gate.restored import STATUS, Restored
+from pursuant.gate.handoff.guarding import RULE
+from pursuant.gate.handoff.restored import STATUS, Restored
 from pursuant.ledger import operations, receipts
 from pursuant.ledger.operations import Intent
 from pursuant.ledger.receipt import Receipt

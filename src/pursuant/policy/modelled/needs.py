@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pursuant.base.errors import Problem
-from pursuant.policy.modelled import ModelledAction
-from pursuant.policy.modelled_gaps import CONDITION_GAPS, Gap
+from pursuant.policy.modelled.action import ModelledAction
+from pursuant.policy.modelled.gaps import CONDITION_GAPS, Gap
 from pursuant.policy.project import Project
 
 

@@ -14,8 +14,8 @@ from pursuant.base.errors import Place, bad_input, suggest
 from pursuant.base.shape import Entry
 from pursuant.base.yamlfile import Map, load_yaml
 from pursuant.policy.action import EXECUTION_KEYS, read_execution
-from pursuant.policy.modelled import ModelledAction
-from pursuant.policy.modelled_gaps import FILL_KEYS, Gap, gaps_of, questions_at, read_supplied
+from pursuant.policy.modelled.action import ModelledAction
+from pursuant.policy.modelled.gaps import FILL_KEYS, Gap, gaps_of, questions_at, read_supplied
 from pursuant.policy.project import Project
 from pursuant.policy.scope import Scope
 from pursuant.policy.totals import read_totals

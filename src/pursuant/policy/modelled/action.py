@@ -16,8 +16,8 @@ from pursuant.avouch.types import texts
 from pursuant.base.errors import shorten
 from pursuant.expr.values import Unknown
 from pursuant.policy.action import Action, Execution, Inputs
-from pursuant.policy.modelled_facts import FactStore, milliseconds
-from pursuant.policy.modelled_gaps import (
+from pursuant.policy.modelled.facts import FactStore, milliseconds
+from pursuant.policy.modelled.gaps import (
     CONDITION_GAPS,
     Filling,
     Gap,

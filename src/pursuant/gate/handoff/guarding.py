@@ -21,7 +21,7 @@ from pursuant.checkpoint.secrets import MARK
 from pursuant.gate.call import Call
 from pursuant.gate.decision import Decision
 from pursuant.gate.facts import Facts
-from pursuant.gate.restored import Bearing, Restored, Run, call_terms
+from pursuant.gate.handoff.restored import Bearing, Restored, Run, call_terms
 from pursuant.ledger import checkpoints, operations
 from pursuant.ledger.operations import Intent
 from pursuant.ledger.receipt import Receipt

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pursuant.avouch.declarations import condition_of
 from pursuant.avouch.shape import validate
 from pursuant.base.errors import Problem
-from pursuant.policy.modelled import ModelledAction
-from pursuant.policy.modelled_check import unsupported_quotes
-from pursuant.policy.modelled_gaps import Fill, cites_in
+from pursuant.policy.modelled.action import ModelledAction
+from pursuant.policy.modelled.check import unsupported_quotes
+from pursuant.policy.modelled.gaps import Fill, cites_in
 from pursuant.policy.project import Project
 from pursuant.policy.support import check_numbers
 from pursuant.sources.cites import Cite
