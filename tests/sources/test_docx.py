@@ -78,6 +78,17 @@ def test_hidden_and_struck_text_is_left_out(hidden):
     assert texts(read(hidden, shown_again)) == ["seen"]
 
 
+def test_specks_and_white_on_white_are_left_out():
+    white, dark = '<w:color w:val="FFFFFF"/>', '<w:shd w:val="clear" w:fill="003366"/>'
+    document = read(
+        paragraph(run("X", white), run("X", '<w:sz w:val="2"/>'), run("a", '<w:sz w:val="12"/>')),
+        paragraph(run("b", white + dark), run("c", white + '<w:highlight w:val="black"/>')),
+        f"<w:p><w:pPr>{dark}</w:pPr>{run('d', white)}</w:p>",
+        f"<w:tbl><w:tr><w:tc>{paragraph(run('e', white))}</w:tc></w:tr></w:tbl>",
+    )
+    assert texts(document) == ["a", "bc", "d", "e"]
+
+
 def test_a_pending_tracked_change_is_read_neither_way():
     old = '<w:del w:author="Legal"><w:r><w:delText>30</w:delText></w:r></w:del>'
     body = paragraph("Window") + paragraph("for ", old, f"<w:ins>{run('14')}</w:ins>", " days")

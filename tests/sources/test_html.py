@@ -5,6 +5,8 @@ from pursuant.sources.formats import read_here
 from tests.sources.making import anchors, check, refusal, texts
 
 HIDDEN = [
+    '<p class="note hidden">X</p><p class=d-none>X</p><p><b class=sr-only>X</b></p>',
+    '<p class="line-through">X</p><p class="d-none d-md-none">X</p>',
     "<p hidden>X</p>",
     "<!-- X -->",
     "<p><del>X</del><s>X</s><strike>X</strike></p>",
@@ -26,6 +28,9 @@ HIDDEN = [
     "<ul><li hidden>X</ul>",
 ]
 SEEN = [
+    '<p class="hidden md:block">X</p>',
+    '<p class="d-none d-lg-flex">X</p>',
+    '<p class="hidden-xs overflow-hidden">X</p>',
     "<p hidden>no<p>X</p>",
     '<p style="opacity:0.5;font-size:0.9em;color:rgb(0,0,0)">X</p>',
     '<div style="font-size:0"><p style="font-size:14px">X</p></div>',
@@ -107,6 +112,12 @@ def test_markdown_keeps_its_lines_past_what_is_hidden():
     )
     _, second, third = read_document(text.encode(), "p.md").passages
     assert (second.line_of(second.text.index("two")), third.line) == (10, 13)
+
+
+def test_a_site_generators_comment_is_left_out():
+    text = "a {/* x */} b\n\n{%- comment -%}\nx\n\n# x\n{% endcomment %}\n\nc {% comment %} d"
+    passages = read_document(text.encode(), "p.md").passages
+    assert [(p.text, p.line) for p in passages] == [("a  b", 1), ("c {% comment %} d", 9)]
 
 
 def test_plain_text_has_headings_where_it_is_set_out_so():

@@ -39,6 +39,7 @@ def read_docx(data: bytes, file: str) -> Document:
 @dataclass
 class _Paragraph:
     styles: tuple[str | None, ...]
+    on_white: bool  # certainly: a table or a text box may have any colour
     parts: list[str] = field(default_factory=list)
     boxes: list[Element] = field(default_factory=list)
 
@@ -46,6 +47,8 @@ class _Paragraph:
 class _Reader:
     def __init__(self, package: Package, file: str) -> None:
         self.styles, self.file = package.styles, file
+        page = package.document.find("background")
+        self.is_white = page is None or page.get("color", "").upper() == "FFFFFF"
         self.unread = {(k, n.get("id")): n for k, part in package.notes.items() for n in part}
         self.notes: deque[tuple[str, Element]] = deque()
         self.passages: list[Passage] = []
@@ -102,7 +105,8 @@ class _Reader:
             ]
 
     def paragraph(self, element: Element, styles: tuple[str | None, ...]) -> None:
-        paragraph = _Paragraph((self.styles.of_paragraph(element), *styles))
+        on_white = self.is_white and not styles and not self.styles.is_shaded(element)
+        paragraph = _Paragraph((self.styles.of_paragraph(element), *styles), on_white)
         self.inline(element, paragraph, shown=True)
         if text := "".join(paragraph.parts).replace("\n", " ").strip():
             self.count += 1
@@ -110,13 +114,14 @@ class _Reader:
             self.passages.append(Passage(text, self.count, level, tuple(self.ids)))
             self.ids = []
         for box in paragraph.boxes:  # after the paragraph, so that they cut no sentence in two
-            self.blocks(box, ())
+            self.blocks(box, (None,))  # as in a table with no style
 
     def inline(self, parent: Element, into: _Paragraph, shown: bool, up: bool = False) -> None:
         for element in self.children(parent):
             tag = element.tag
             if tag == "r":
                 seen = shown and not self.styles.hides(element, into.styles)
+                seen = seen and not (into.on_white and self.styles.is_white(element, into.styles))
                 self.inline(element, into, seen, self.styles.raises(element))
             elif tag == "fldChar":
                 self.field(element.get("fldCharType"))

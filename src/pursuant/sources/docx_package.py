@@ -14,6 +14,7 @@ from pursuant.base import limits
 from pursuant.base.errors import InputError, Place, bad_input
 
 _OFF = ("0", "false", "off")
+_SPECK = re.compile("[0-4]")  # in half points
 _UNSEEN = ("vanish", "strike", "dstrike")
 # Word stores the English names of its own styles, but other programs store the ones on screen.
 _HEADING = re.compile(
@@ -114,6 +115,13 @@ def setting(element: Element | None, path: str) -> str | None:
     return None if found is None else found.get("val", "1")
 
 
+def _is_filled(shading: Element | None) -> bool:
+    if shading is None:
+        return False
+    is_blank = shading.get("fill", "auto").upper() in ("AUTO", "FFFFFF")
+    return not is_blank or shading.get("val", "clear") not in ("clear", "nil")
+
+
 class Styles:
     def __init__(self, root: Element) -> None:
         self._styles = {style.get("styleId"): style for style in root.findall("style")}
@@ -162,7 +170,23 @@ class Styles:
                 values.append(setting(self._defaults, f"rPr/{name}"))
             if any(value and value not in _OFF for value in values):
                 return True
-        return False
+        return bool(_SPECK.fullmatch(self._of_run(run, "sz", around) or ""))
+
+    def is_shaded(self, paragraph: Element) -> bool:
+        styles = self._lineage(self.of_paragraph(paragraph))
+        return any(_is_filled(each.find("pPr/shd")) for each in (paragraph, *styles))
+
+    def is_white(self, run: Element, around: tuple[str | None, ...]) -> bool:
+        """And with no colour of its own behind it."""
+        if (self._of_run(run, "color", around) or "").upper() != "FFFFFF":
+            return False
+        styles = (s for id in (setting(run, "rPr/rStyle"), *around) for s in self._lineage(id))
+        is_shaded = any(_is_filled(each.find("rPr/shd")) for each in (run, *styles))
+        return not is_shaded and self._of_run(run, "highlight", around) in (None, "none", "white")
+
+    def _of_run(self, run: Element, name: str, around: tuple[str | None, ...]) -> str | None:
+        inherited = (self._get(id, f"rPr/{name}") for id in (setting(run, "rPr/rStyle"), *around))
+        return setting(run, f"rPr/{name}") or next(filter(None, inherited), None)
 
     def raises(self, run: Element) -> bool:
         own = run.find("rPr")

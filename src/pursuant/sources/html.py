@@ -38,6 +38,15 @@ _SELF_ENDING = {
     *("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"),
     *("p", "li", "dd", "dt", "tr", "td", "th", "option", "path", "track", "a"),
 }
+# A saved page seldom has its style sheets, but these classes mean the same on nearly every site.
+_HIDING_CLASSES = {
+    *("hidden", "hide", "is-hidden", "d-none", "invisible", "line-through", "strikethrough"),
+    *("sr-only", "visually-hidden", "visibility-hidden", "screen-reader-text"),
+    "text-decoration-line-through",
+}
+_SHOWN_WHEN_WIDE = re.compile(
+    r"(?:(?:sm|md|lg|xl):|d-(?:sm|md|lg|xl)-)(?:block|flex|grid|inline|table|visible|not-sr-only)"
+)
 _TAG = re.compile(r"<(/?)([a-zA-Z][a-zA-Z0-9-]{0,40})(?=[\s/>])")
 _CHARSET = re.compile(
     rb"<(?:meta|\?xml)[^<>]{0,200}?(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", re.I
@@ -211,11 +220,17 @@ def _level(tag: str, attributes: dict[str, str | None]) -> int:
 def _is_hidden(tag: str, attributes: dict[str, str | None], style: Style) -> bool:
     if tag in _UNSEEN or "hidden" in attributes or (tag == "dialog" and "open" not in attributes):
         return True
+    if _has_hiding_class((attributes.get("class") or "").split()):
+        return True
     if not style:
         return False
     from pursuant.sources.styles import removes
 
     return removes(style)
+
+
+def _has_hiding_class(classes: list[str]) -> bool:
+    return not _HIDING_CLASSES.isdisjoint(classes) and not any(map(_SHOWN_WHEN_WIDE.match, classes))
 
 
 def _is_marker(link: LexborNode, within: _Within) -> bool:

@@ -20,20 +20,21 @@ _FRONT_MATTER = re.compile(
     r"\A(---|\+\+\+)[ \t]*\n[\w\"'#].*?\n(\1|\.\.\.)[ \t]*(\n|\Z)", re.DOTALL
 )
 _EXPLICIT_ID = re.compile(r"\{:? ?#([\w.:-]{1,200}) ?\}\Z")
-
-_MDX_COMMENT = re.compile(r"\{/\*.*\*/\}\s*", re.DOTALL)
+# MDX's and Liquid's. Each search stops at the next opening, so that the whole stays linear.
+_COMMENT = re.compile(
+    r"\{/\*(?:(?!\{/\*).)*?\*/\}"
+    r"|\{%-? ?comment ?-?%\}(?:(?!\{%-? ?comment).)*?\{%-? ?endcomment ?-?%\}",
+    re.DOTALL,
+)
 
 
 def _check_paragraphs(state: StateCore) -> None:
     """Between the parser's two passes. The second is slower than linear in these marks."""
     for token in state.tokens:
-        if token.type == "inline":
-            if sum(map(token.content.count, "<[&`")) > limits.MARKDOWN_MARKS:
-                message = f"this paragraph has over {limits.MARKDOWN_MARKS:,} of < [ & and `"
-                place = Place(state.env["file"], token.map[0] + 1 if token.map else 0)
-                raise bad_input("too-large", message, place, "part it with blank lines")
-            if _MDX_COMMENT.fullmatch(token.content):
-                token.content = ""
+        if token.type == "inline" and sum(map(token.content.count, "<[&`")) > limits.MARKDOWN_MARKS:
+            message = f"this paragraph has over {limits.MARKDOWN_MARKS:,} of < [ & and `"
+            place = Place(state.env["file"], token.map[0] + 1 if token.map else 0)
+            raise bad_input("too-large", message, place, "part it with blank lines")
 
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -41,6 +42,7 @@ _PARSER.core.ruler.after("block", "paragraph_size", _check_paragraphs)
 
 
 def read_markdown(text: str, file: str) -> Document:
+    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
     markup = "".join(_blocks(parse_markdown(text, file)))
     return Document.of(file, map(_with_explicit_id, html_passages(markup, file)))
 
