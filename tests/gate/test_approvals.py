@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from pursuant import Actor, Gate, NotFound, NothingHappened, NotPermitted
+from pursuant import Actor, Gate, InputError, NotFound, NothingHappened, NotPermitted
 from tests.projects import AGENT, LEAD, project
 
 
@@ -162,3 +162,24 @@ def test_an_option_that_says_no_does_not_lift_a_hold(tmp_path, sqlite_url, answe
     with Gate.open(folder, sqlite_url, tools={"act": dict}) as gate:
         gate.answer("q", answer, by=Actor("owner", keys=["policy:decide"]))
         assert gate.call("act", actor=AGENT).status == status
+
+
+@pytest.mark.parametrize("wrong", [["a"], object(), b"a"])
+def test_what_should_be_text_and_is_not_is_named_and_changes_nothing(sqlite_shop, wrong):
+    gate, held = sqlite_shop.gate, sqlite_shop.call(amount=100)
+    claimed = gate.claim("refund", {"charge": "ch_2", "amount": 1}, actor=AGENT)
+    [started] = gate.receipts(status="uncertain")
+    owner = Actor("owner", keys=["refunds:approve", "operations:settle", "policy:decide"])
+    for mistake in (
+        lambda: gate.approve(held.id, by=owner, reason=wrong),
+        lambda: gate.reject(held.id, by=owner, reason=wrong),
+        lambda: gate.settle(claimed.id, "done", by=owner, reason=wrong),
+        lambda: gate.report(started.id, "failed", by=AGENT, note=wrong),
+        lambda: gate.answer(wrong, 1, by=owner),
+        lambda: gate.question(wrong),
+        lambda: gate.effects(wrong),
+        lambda: gate.policy.decide(wrong, actor=AGENT),
+    ):
+        with pytest.raises(InputError, match="must be text"):
+            mistake()
+    assert (sqlite_shop.call(amount=100).status, len(gate.uncertain())) == ("held", 1)

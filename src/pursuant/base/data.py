@@ -17,7 +17,7 @@ from typing import Any
 from uuid import UUID
 
 from pursuant.base import limits
-from pursuant.base.errors import bad_input, shorten
+from pursuant.base.errors import Place, bad_input, shorten
 from pursuant.base.money import Money
 
 _LARGEST = 10**limits.NUMBER_DIGITS
@@ -172,6 +172,12 @@ _NAMES: tuple[tuple[Any, str], ...] = (
     (date, "a date"),
     (timedelta, "a duration"),
 )
+
+
+def require_text(value: Any, what: str, place: Place | None = None) -> str:
+    if not isinstance(value, str):
+        raise bad_input("wrong-type", f"{what} must be text, not {describe(value)}", place)
+    return value
 
 
 def check_name(value: Any, what: str) -> str:

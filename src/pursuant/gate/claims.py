@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from pursuant.base.actor import Actor
+from pursuant.base.data import require_text
 from pursuant.base.errors import NotPermitted, bad_input
 from pursuant.ledger import outcomes, receipts
 from pursuant.ledger.database import Ledger
@@ -15,6 +16,7 @@ from pursuant.ledger.receipt import Receipt
 def report(ledger: Ledger, id: str, outcome: Outcome, by: Actor, value: Any, note: str) -> Receipt:
     if outcome not in ("done", "failed", "uncertain"):
         raise bad_input("bad-outcome", f"an outcome is done, failed or uncertain, not {outcome!r}")
+    require_text(note, "a note")
     with ledger.read() as db:
         started = receipts.get(db, id)
     if not (

@@ -10,7 +10,7 @@ from typing import Any
 
 from pursuant.base import limits
 from pursuant.base.actor import Actor
-from pursuant.base.data import check_name
+from pursuant.base.data import check_name, require_text
 from pursuant.base.errors import NotFound, bad_input, shorten, suggest
 from pursuant.gate import waiting
 from pursuant.gate.standing import Standing
@@ -134,6 +134,7 @@ def _questions(standing: Standing, askings: dict[str, list[Asking]]) -> dict[str
 
 def find(versions: Versions, id: str) -> Question:
     """One that can be answered from this folder."""
+    require_text(id, "a question's id")
     standing = versions.latest().standing
     with versions.ledger.read() as db:
         questions = _questions(standing, _by_question(standing, asked.read(db)))
@@ -145,6 +146,7 @@ def find(versions: Versions, id: str) -> Question:
 
 
 def state(versions: Versions, id: str) -> QuestionState:
+    require_text(id, "a question's id")
     found = {each.id: each for each in _all_states(versions)}
     if (own := versions.current()._project.decisions.id_of(id)) not in found:
         raise _not_found(id, found)

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from pursuant.base.actor import Actor
+from pursuant.base.data import require_text
 from pursuant.base.errors import NotPermitted, bad_input
 from pursuant.ledger import audit, codec, operations, outbox, receipts
 from pursuant.ledger.database import Ledger
@@ -102,6 +103,7 @@ def revoke(ledger: Ledger, id: str, by: Actor, reason: str = "") -> None:
 def _record(
     ledger: Ledger, id: str, by: Actor, state: str, reason: str, lifetime: timedelta | None = None
 ) -> None:
+    require_text(reason, "a reason")
     with ledger.read() as db:
         receipt = receipts.get(db, id)
     needs = _needs_open_to(by, receipt)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from pursuant.base.actor import Actor
-from pursuant.base.data import plain
+from pursuant.base.data import plain, require_text
 from pursuant.base.errors import NotFound, NotPermitted, bad_input, shorten
 from pursuant.ledger import approvals, audit, codec, operations, receipts
 from pursuant.ledger.database import Ledger
@@ -95,6 +95,7 @@ def settle(
         raise NotPermitted(f"settling needs the key {SETTLE_KEY}, which {by.id} does not hold")
     if outcome not in ("done", "failed", "void"):
         raise bad_input("bad-outcome", f"an outcome is done, failed or void, not {outcome!r}")
+    require_text(reason, "a reason")
     seen, started = find(ledger, id)
     if id not in (seen.id, started.id):
         raise NotPermitted(f"{seen.id} has been tried again since: see {started.id}")

@@ -82,6 +82,8 @@ class Policy:
         scope: str | None = None,
     ) -> Verdict:
         """`now` is a datetime, RFC 3339 text or epoch milliseconds; without it, time is unknown."""
+        if not isinstance(action, str):
+            raise bad_input("bad-name", f"action must be text, not {describe(action)}")
         if not isinstance(actor, Actor):
             raise bad_input("bad-actor", f"actor must be an Actor, not {describe(actor)}")
         try:

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from pursuant.base import limits
-from pursuant.base.data import canonical, describe, exact, is_sane
+from pursuant.base.data import canonical, describe, exact, is_sane, require_text
 from pursuant.base.errors import InputError, Place, bad_input
 from pursuant.base.text import plain_typography
 from pursuant.questions.model import Question, Value
@@ -61,9 +61,7 @@ def checked(question: Question, value: Any, place: Place | None = None) -> Value
 
 def check_text(text: Any, what: str, place: Place | None = None) -> str:
     """Text that a Markdown table and any database can hold exactly."""
-    if not isinstance(text, str):
-        raise bad_input("wrong-type", f"{what} must be text, not {describe(text)}", place)
-    if len(text) > limits.ANSWER_LENGTH:
+    if len(require_text(text, what, place)) > limits.ANSWER_LENGTH:
         raise bad_input("too-large", f"{what} is over {limits.ANSWER_LENGTH:,} characters", place)
     if found := re.search("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", text):
         message = f"{what} has the character U+{ord(found[0]):04X}, which is not text"
