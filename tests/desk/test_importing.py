@@ -107,6 +107,10 @@ def test_a_sign_that_many_currencies_share_needs_an_option(read):
 
 
 MISTAKES = [
+    (HEAD, 0, "has no purchases"),
+    ("[]", 0, "has no purchases"),
+    (HEAD + "o\a1,c,2026-03-14,1,,USD,\n", 2, "unseen character U+0007"),
+    (HEAD + "o,c\u200b1,2026-03-14,1,,USD,\n", 2, "unseen character U+200B"),
     (rows("2026-01-01", "03/04/2026", column="date"), 3, '3 April 2026 (--dates "dmy") or 4 March'),
     (rows("25/01/2026", "01/25/2026", "03/04/2026", column="date"), 4, "could be"),
     (rows("25/01/26", column="date"), 2, '--dates "ymd"'),

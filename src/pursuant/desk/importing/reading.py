@@ -45,6 +45,8 @@ def read_purchases(
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise bad_input("not-text", "this is a workbook", Place(file), "save it as CSV")
     rows = list(rows_of(decode(data, file), file, Columns(columns or {})))
+    if not rows:
+        raise bad_input("empty-file", "this file has no purchases", Place(file))
     for row in rows:
         reader.learn(row)
     found: dict[Purchase, Place] = {}
@@ -151,6 +153,9 @@ def _id(row: Row, name: str) -> str:
     with _cell(row, name) as cell:
         if _ROUNDED_ID.fullmatch(text := str(cell)):
             raise ValueError("has lost digits in a spreadsheet: export it again, as text")
+        if not text.isprintable():
+            odd = next(each for each in text if not each.isprintable())
+            raise ValueError(f"has the unseen character U+{ord(odd):04X}")
         if text.lower() in _NO_VALUE and name in REQUIRED:
             raise ValueError("stands for a missing value")
         return "" if text.lower() in _NO_VALUE else text
