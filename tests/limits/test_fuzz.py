@@ -4,25 +4,33 @@ import io
 import os
 import random
 import re
+import tempfile
 from contextlib import suppress
+from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
-from pursuant import InputError, templates
+from pursuant import InputError, Policy, templates
 from pursuant.base.folder import Folder
 from pursuant.checkpoint import validate
+from pursuant.desk import read_purchases
 from pursuant.policy.calls import read_calls
 from pursuant.policy.checking import check
 from pursuant.policy.loader import read_project
 from pursuant.sources import Cite, Library, numbers_in
 from pursuant.sources.formats import read_here
+from pursuant.trial.scenarios import run_file
+from tests.desk.test_importing import SAVED
 from tests.sources import making
 from tests.sources.test_docx import STYLES, field
 from tests.sources.test_html import ARTICLE, HIDDEN
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))
 STARTER = templates.files_of("starter")
+SHOP = templates.files_of("shop")
+RETAIL = Path(__file__).parents[2] / "examples" / "retail"
 ODD = [
     *(text.encode() for text in "\0\t\n\r\"'\\<>&[]{}()|*#:,-=.~`!?%@/;“’\u00a0\u00ad\u2028²٣😀"),
     *(b"", b"\xff", b"null", b"[]", b"{}", b"true", b"-1", b"1e999", b"9" * 5000, b"\\ud800"),
@@ -50,8 +58,26 @@ def document(file, pack=bytes):
     return read
 
 
-def project(file):
-    return lambda data: check(read_project(Folder(None, {**STARTER, file: data}), "pursuant.yaml"))
+def project(file, others=STARTER):
+    return lambda data: check(read_project(Folder(None, {**others, file: data}), "pursuant.yaml"))
+
+
+def saved(name, read):
+    def from_disk(data):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, name).write_bytes(data)
+            read(Path(folder, name))
+
+    return from_disk
+
+
+@cache
+def retail():
+    return Policy.load(RETAIL)
+
+
+def scenarios(path):
+    return list(run_file(retail(), path))
 
 
 PAGE = (ARTICLE + "".join(HIDDEN)).encode()
@@ -76,6 +102,10 @@ READERS = {
     "project": (STARTER["pursuant.yaml"], project("pursuant.yaml")),
     "register": (STARTER["decisions.md"], project("decisions.md")),
     "calls": (STARTER["calls.jsonl"], lambda data: list(read_calls(io.BytesIO(data), "f"))),
+    "purchases": (SAVED["a German spreadsheet"].encode(), saved("p.csv", read_purchases)),
+    "purchases as JSON": (SAVED["JSON Lines"].encode(), saved("p.jsonl", read_purchases)),
+    "scenarios": ((RETAIL / "scenarios.yaml").read_bytes(), saved("s.yaml", scenarios)),
+    "ontology": (SHOP["refunds.ontology.yaml"], project("refunds.ontology.yaml", SHOP)),
     "checkpoint": ((files("pursuant.demo") / "workshop.ocp.json").read_bytes(), validate),
 }
 
