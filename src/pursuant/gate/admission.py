@@ -106,7 +106,7 @@ class Admission:
         receipts.add(db, receipt)
         if verdict.verdict != "allow":
             return receipt
-        # Commit the intent first: after a crash we must find "uncertain", never "not started".
+        # Durable before the tool runs, so that a crash cannot make a payment look untried.
         intent = self._intent(receipt, identity.digest, earlier, guard.key)
         operations.start(db, intent, totals.traits(decision.counted))
         checkpoints.bind(db, guard.locks, intent.id)
