@@ -1,7 +1,7 @@
 """One decision by a four-rule refund policy.
 
-Every engine has its policy compiled and its input built beforehand. The peers are given times as
-integers; Pursuant also checks the arguments, looks up the charge and parses its RFC 3339 time.
+Every engine has its policy compiled beforehand, and is timed from input to verdict. The peers get
+times as integers; Pursuant also checks the arguments, finds the charge and parses its time.
 """
 
 import json
@@ -62,7 +62,7 @@ def cedar(contexts):
     policies, entities = cedarpy.PolicySet.from_str(CEDAR), cedarpy.Entities.from_json_str("[]")
     names = {"principal": "Agent", "action": "Action", "resource": "Charge"}
     who = {part: {"type": kind, "id": "x"} for part, kind in names.items()}
-    requests = [{**who, "context": context} for context in contexts]
+    requests = [{**who, "context": json.dumps(context)} for context in contexts]
 
     def decide(request):
         result = cedarpy.is_authorized(request, policies, entities)

@@ -1,6 +1,6 @@
 """One durable call on SQLite, in WAL mode with synchronous=FULL for every contender."""
 
-import itertools
+import random
 import sqlite3
 from pathlib import Path
 from typing import TypedDict
@@ -17,6 +17,12 @@ def connect(path):
     return db
 
 
+def check_durability(name, db):
+    """`db` is one of the contender's own connections."""
+    settings = [db.exec_driver_sql(f"PRAGMA {n}").scalar() for n in ("journal_mode", "synchronous")]
+    measure.agree(f"the durability of {name}", settings, ["wal", 2])
+
+
 def open_gate(project, ledger, pay):
     facts, tools = {"charges": lambda id, charge=work.charge(): charge}, {"refund": pay}  # noqa: B008
     return Gate.open(project, ledger, facts=facts, tools=tools, clock=lambda: work.NOW)
@@ -24,6 +30,8 @@ def open_gate(project, ledger, pay):
 
 def pursuant(folder, pay):
     gate = open_gate(work.write_project(folder), f"sqlite:///{folder / 'ledger.db'}", pay)
+    with gate.transaction(lock=None) as db:
+        check_durability("pursuant", db)
     return lambda id: gate.call("refund", {"charge_id": id}, actor=work.AGENT, case=id).value
 
 
@@ -45,7 +53,7 @@ def dbos(folder, pay):
 
     connect(folder / "dbos.db").close()  # the mode stays with the file; FULL is SQLite's default
     url = f"sqlite:///{folder / 'dbos.db'}"
-    DBOS(config={"name": "bench", "system_database_url": url, "log_level": "ERROR"})
+    instance = DBOS(config={"name": "bench", "system_database_url": url, "log_level": "ERROR"})
     step = DBOS.step(name="pay")(pay)
 
     @DBOS.workflow()
@@ -53,6 +61,8 @@ def dbos(folder, pay):
         return step(id)
 
     DBOS.launch()
+    with instance._sys_db.engine.connect() as db:
+        check_durability("DBOS", db)
 
     def call(id):
         with SetWorkflowID(id):
@@ -79,7 +89,7 @@ def langgraph(folder, pay):
 
 def batches(name, build, folder):
     """Each call is for a new charge, and must pay it exactly once."""
-    paid, numbers = [], itertools.count()
+    paid, pick = [], random.Random(1)
 
     def pay(charge_id):
         paid.append(charge_id)
@@ -89,7 +99,7 @@ def batches(name, build, folder):
 
     def batch():
         paid.clear()
-        ids = [f"ch_new_{next(numbers)}" for _ in range(BATCH)]
+        ids = [f"ch_{pick.randbytes(6).hex()}" for _ in range(BATCH)]
         measure.agree(name, ([call(id) for id in ids], paid), ([f"re_{id}" for id in ids], ids))
         return BATCH
 

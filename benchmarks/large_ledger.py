@@ -1,6 +1,6 @@
 """A durable call, and the inbox, with 1,000,000 operations in the ledger.
 
-The million are copies of one real operation's rows, under random ids and hashes, so every table
+The million are copies of one real operation's rows, under random ids and cases, so every table
 and index is as large and as scattered as real use makes it. 500 real calls wait in the inbox.
 """
 
@@ -49,6 +49,9 @@ def fill(folder):
         gate.call("refund", {"charge_id": "ch_first"}, actor=work.AGENT, case="first")
     shared = f"'{term('action', 'refund')}', '{term('actor.id', work.AGENT.id)}'"
     db = durable.connect(path)
+    for table, rows in (("audit", 2), ("terms", 4)):
+        [(count,)] = db.execute(f"SELECT count(*) FROM pursuant_{table}")
+        measure.agree(f"one operation's rows in {table}", count, rows)
     db.executescript(COPIES.format(shared=shared))
     [(count,)] = db.execute("SELECT count(*) FROM pursuant_operations")
     measure.agree("the number of operations", count, OPERATIONS + 1)
