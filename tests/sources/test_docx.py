@@ -53,7 +53,7 @@ def test_a_sentence_is_whole_across_runs_links_fields_and_boxes():
     assert texts(document)[1:] == [
         *("We refund non-members for 30 days¹.", "In a box.", "Team | 30", "Calendar days.")
     ]
-    assert anchors(document) == ["window", "when", "footnote-2"]
+    assert anchors(document) == ["window", "when", "footnote-1"]
     [note] = check(document, "We refund non-members for 14 days.", "p#window").notes
     assert note.startswith("closest, p.docx, paragraph 2:")
 
@@ -87,6 +87,18 @@ def test_specks_and_white_on_white_are_left_out():
         f"<w:tbl><w:tr><w:tc>{paragraph(run('e', white))}</w:tc></w:tr></w:tbl>",
     )
     assert texts(document) == ["a", "bc", "d", "e"]
+
+
+def test_text_in_the_colour_of_its_shading_or_highlight_is_left_out():
+    ink, fill = '<w:color w:val="1f3864"/>', '<w:shd w:val="clear" w:fill="1F3864"/>'
+    black, yellow = '<w:highlight w:val="black"/>', '<w:highlight w:val="yellow"/>'
+    document = read(
+        paragraph(run("X", ink + fill), run("a", ink), run("b", fill)),
+        paragraph(run("X", black), run("c", yellow), run("d", ink + fill + yellow)),
+        f"<w:p><w:pPr>{fill}</w:pPr>{run('X', ink)}{run('e')}</w:p>",
+        f"<w:tbl><w:tr><w:tc>{paragraph(run('X', ink + fill), 'f')}</w:tc></w:tr></w:tbl>",
+    )
+    assert texts(document) == ["ab", "cd", "e", "f"]
 
 
 def test_a_pending_tracked_change_is_read_neither_way():

@@ -43,6 +43,12 @@ SEEN = [
 ]
 
 
+def test_a_quote_from_a_folded_answer_is_told_why_it_may_be_missing():
+    page = b"<h3>Can I cash out?</h3><div hidden>Credits are never paid in cash.</div>"
+    help = check(read_here(page, "p.html"), "Credits are never paid in cash.").help
+    assert "`pursuant sources p`" in help and "folded away" in help
+
+
 @pytest.mark.parametrize("file", ["p.html", "p.md"])
 @pytest.mark.parametrize("markup", HIDDEN + SEEN)
 def test_only_what_a_browser_shows_is_read(markup, file):

@@ -13,6 +13,15 @@ def framed(number, content):
     return shown("Refund policy", 760, size=9) + content + shown(f"Page {number} of 2", 30, size=9)
 
 
+def stacked(top, step, *lines, **style):
+    return "".join(shown(text, top - step * n, **style) for n, text in enumerate(lines))
+
+
+def marked(text, mark, y):
+    """A line that ends with a footnote's raised number."""
+    return f"q BT /R 12 Tf 72 {y} Td ({text}) Tj /R 7 Tf 5 Ts ({mark}) Tj ET Q\n"
+
+
 def test_a_sentence_is_whole_across_lines_and_pages():
     first = shown("Window", 200, size=16) + "".join(
         shown(text, y, font="L")
@@ -27,6 +36,70 @@ def test_a_sentence_is_whole_across_lines_and_pages():
     assert check(document, "member for") and check(document, "for 510 days")
     assert texts(document)[2:] == ["A footnote.", "Fees", "There are none."]
     assert check(document, "days after a gift.").notes[0].startswith("closest, p.pdf, page 2:")
+
+
+@pytest.mark.parametrize("step", [17, 28])
+def test_a_paragraph_is_whole_beside_a_table_with_closer_lines(step):
+    table = stacked(700, 13, "By", "invitation", "of", "the", "owner", "only")
+    body = stacked(615, step, "Pay out the bal-", "ance at once.", "Non-", "EU sellers wait.")
+    document = read_here(pdf(table + body), "p.pdf")
+    assert texts(document)[0] == "By invitation of the owner only" and len(texts(document)) == 2
+    assert check(document, "Pay out the balance at once. Non-EU sellers wait.") is None
+
+
+def test_short_paragraphs_stay_apart():
+    page = stacked(700, 24, "One.", "Two.", "Three.", "Four.") + stacked(604, 15, "Five", "more.")
+    assert texts(read_here(pdf(page), "p.pdf")) == ["One.", "Two.", "Three.", "Four.", "Five more."]
+
+
+@pytest.mark.parametrize("label", ["{}", "{} ", "{}. "])
+def test_footnotes_come_last_under_their_printed_numbers(label):
+    body = marked("Ask within a month of the sale.", 3, 700) + marked("We pay at once.", 4, 670)
+    lines = (label.format(3) + "A month has", "4 weeks.", label.format(4) + "By card.")
+    after = shown("We charge no fee for it.", 700)
+    document = read_here(pdf(body + stacked(140, 11, *lines, size=9), after), "p.pdf")
+    assert check(document, "A month has 4 weeks.", "p#footnote-3") is None
+    assert check(document, "By card.", "p#footnote-4") is None
+    assert check(document, "By card.", "p#footnote-3")
+    assert check(document, "We pay at once. We charge no fee for it.") is None
+
+
+def test_footnotes_whose_numbers_start_again_are_counted():
+    first = marked("We pay at once.", 1, 700) + shown("1 By card.", 140, size=9)
+    second = marked("We charge no fee.", 1, 600) + shown("1 At home.", 140, size=9)
+    assert anchors(read_here(pdf(first, second), "p.pdf")) == ["footnote-1", "footnote-2"]
+
+
+@pytest.mark.parametrize("small", ["14 days apply.", "1.5% is kept.", "2 Days apply."])
+def test_a_figure_in_small_print_is_not_a_footnotes_number(small):
+    page = marked("Ask within the usual time.", 1, 700) + shown(small, 140, size=9)
+    document = read_here(pdf(page), "p.pdf")
+    assert (anchors(document), texts(document)[1]) == ([], small)
+
+
+def test_a_heading_is_also_named_without_its_number_if_no_other_has_that_name():
+    titles = ["2.1 Limits", "IV. Fees", "3. Notes", "4. Notes", "30 day returns"]
+    document = read_here(pdf(stacked(700, 50, *titles, font="B")), "p.pdf")
+    assert anchors(document) == [
+        *("limits", "21-limits", "fees", "iv-fees", "3-notes", "4-notes", "30-day-returns")
+    ]
+
+
+def test_the_bold_top_row_of_a_table_starts_no_section():
+    def row(y, left, right, font):
+        return shown(left, y, font=font) + shown(right, y, x=250, font=font)
+
+    page = row(700, "Article 2", "Limits", "B") + row(660, "Tier", "Maximum", "B")
+    document = read_here(pdf(page + row(640, "New", "$500", "R")), "p.pdf")
+    assert anchors(document) == ["article-2-limits"]
+    assert check(document, "New | $500", "p#article-2-limits") is None
+
+
+def test_a_word_struck_out_with_slashes_supports_no_quote():
+    page = shown("Refunds of any size are made on the day of the request, and", 700)
+    page += shown("never", 600) + shown("/////////", 600) + shown("by card and/or cash", 600, x=110)
+    document = read_here(pdf(page), "p.pdf")
+    assert check(document, "never") and check(document, "by card and/or cash") is None
 
 
 def test_lines_that_differ_in_a_figure_are_not_a_running_header():

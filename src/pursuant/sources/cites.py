@@ -102,10 +102,13 @@ class Library:
 
 
 def _not_found(document: Document, section: Section, cite: Cite, owner: str) -> Problem:
-    help = "copy the quote from the document, in whole words"
+    name = cite.doc.partition("#")[0]
+    help = (
+        f"copy the quote from `pursuant sources {name}`, in whole words. "
+        "Text that is hidden, folded away or struck through is not read."
+    )
     if span := find_quote(document, document.whole, cite.quote):
         homes = [s for s in document.sections if s.start <= span.first and span.last < s.end]
-        name = cite.doc.partition("#")[0]
         help = f"the text is now in {f'{name}#{homes[-1].anchors[0]}' if homes else name}"
     elif span := closest(document, section, cite.quote):
         changes = _changes(words(cite.quote), words(text_of(document, span)))

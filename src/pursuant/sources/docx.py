@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
 from pursuant.base.errors import InputError, Place, Problem, shorten
 from pursuant.sources.document import Document, Passage, raised
-from pursuant.sources.docx_package import Package, setting
+from pursuant.sources.docx_package import WHITE, Package, setting
 
 _CHANGES = {
     **dict.fromkeys(("ins", "cellIns"), "an insertion"),
@@ -27,9 +27,11 @@ def read_docx(data: bytes, file: str) -> Document:
     package = Package(data, file)
     reader = _Reader(package, file)
     reader.blocks(package.document, ())
+    numbers: Counter[str] = Counter()  # as printed: the ids in the file start anywhere
     while reader.notes:
         kind, note = reader.notes.popleft()
-        reader.ids.append(f"{kind}-{note.get('id')}")
+        numbers[kind] += 1
+        reader.ids.append(f"{kind}-{numbers[kind]}")
         reader.blocks(note, ())
     if reader.changes:
         raise InputError(*reader.changes[:_CHANGES_LISTED])
@@ -39,7 +41,7 @@ def read_docx(data: bytes, file: str) -> Document:
 @dataclass
 class _Paragraph:
     styles: tuple[str | None, ...]
-    on_white: bool  # certainly: a table or a text box may have any colour
+    behind: str | None  # its colour, where that is certain
     parts: list[str] = field(default_factory=list)
     boxes: list[Element] = field(default_factory=list)
 
@@ -48,7 +50,7 @@ class _Reader:
     def __init__(self, package: Package, file: str) -> None:
         self.styles, self.file = package.styles, file
         page = package.document.find("background")
-        self.is_white = page is None or page.get("color", "").upper() == "FFFFFF"
+        self.paper = WHITE if page is None else page.get("color", "").upper() or None
         self.unread = {(k, n.get("id")): n for k, part in package.notes.items() for n in part}
         self.notes: deque[tuple[str, Element]] = deque()
         self.passages: list[Passage] = []
@@ -105,8 +107,9 @@ class _Reader:
             ]
 
     def paragraph(self, element: Element, styles: tuple[str | None, ...]) -> None:
-        on_white = self.is_white and not styles and not self.styles.is_shaded(element)
-        paragraph = _Paragraph((self.styles.of_paragraph(element), *styles), on_white)
+        # A table or a text box may have any colour.
+        behind = self.styles.behind(element, None if styles else self.paper)
+        paragraph = _Paragraph((self.styles.of_paragraph(element), *styles), behind)
         self.inline(element, paragraph, shown=True)
         if text := "".join(paragraph.parts).replace("\n", " ").strip():
             self.count += 1
@@ -121,7 +124,7 @@ class _Reader:
             tag = element.tag
             if tag == "r":
                 seen = shown and not self.styles.hides(element, into.styles)
-                seen = seen and not (into.on_white and self.styles.is_white(element, into.styles))
+                seen = seen and not self.styles.blends_in(element, into.styles, into.behind)
                 self.inline(element, into, seen, self.styles.raises(element))
             elif tag == "fldChar":
                 self.field(element.get("fldCharType"))

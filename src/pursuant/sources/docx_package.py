@@ -7,12 +7,14 @@ import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from pursuant.base import limits
 from pursuant.base.errors import InputError, Place, bad_input
 
+WHITE, _BLACK = "FFFFFF", "000000"
+_HIGHLIGHTS = {"white": WHITE, "black": _BLACK}
 _OFF = ("0", "false", "off")
 _SPECK = re.compile("[0-4]")  # in half points
 _UNSEEN = ("vanish", "strike", "dstrike")
@@ -115,11 +117,15 @@ def setting(element: Element | None, path: str) -> str | None:
     return None if found is None else found.get("val", "1")
 
 
-def _is_filled(shading: Element | None) -> bool:
-    if shading is None:
-        return False
-    is_blank = shading.get("fill", "auto").upper() in ("AUTO", "FFFFFF")
-    return not is_blank or shading.get("val", "clear") not in ("clear", "nil")
+def _shade(owners: Iterable[Element], path: str, under: str | None) -> str | None:
+    """The colour that the first owner with a shading lays over `under`. None for a pattern."""
+    for owner in owners:
+        if (shading := owner.find(path)) is not None:
+            if shading.get("val", "clear") not in ("clear", "nil"):
+                return None
+            fill = shading.get("fill", "auto").upper()
+            return under if fill == "AUTO" or shading.get("val") == "nil" else fill
+    return under
 
 
 class Styles:
@@ -172,17 +178,18 @@ class Styles:
                 return True
         return bool(_SPECK.fullmatch(self._of_run(run, "sz", around) or ""))
 
-    def is_shaded(self, paragraph: Element) -> bool:
-        styles = self._lineage(self.of_paragraph(paragraph))
-        return any(_is_filled(each.find("pPr/shd")) for each in (paragraph, *styles))
+    def behind(self, paragraph: Element, under: str | None) -> str | None:
+        return _shade((paragraph, *self._lineage(self.of_paragraph(paragraph))), "pPr/shd", under)
 
-    def is_white(self, run: Element, around: tuple[str | None, ...]) -> bool:
-        """And with no colour of its own behind it."""
-        if (self._of_run(run, "color", around) or "").upper() != "FFFFFF":
-            return False
+    def blends_in(self, run: Element, around: tuple[str | None, ...], under: str | None) -> bool:
+        """Whether it has the colour of what is behind it: white on the page, or blacked out."""
+        ink = (self._of_run(run, "color", around) or "auto").upper()
+        highlight = self._of_run(run, "highlight", around)
+        if highlight not in (None, "none"):
+            # Automatic text turns white on a dark shading, but not on a dark highlight.
+            return _HIGHLIGHTS.get(highlight) == (_BLACK if ink == "AUTO" else ink)
         styles = (s for id in (setting(run, "rPr/rStyle"), *around) for s in self._lineage(id))
-        is_shaded = any(_is_filled(each.find("rPr/shd")) for each in (run, *styles))
-        return not is_shaded and self._of_run(run, "highlight", around) in (None, "none", "white")
+        return ink != "AUTO" and ink == _shade((run, *styles), "rPr/shd", under)
 
     def _of_run(self, run: Element, name: str, around: tuple[str | None, ...]) -> str | None:
         inherited = (self._get(id, f"rPr/{name}") for id in (setting(run, "rPr/rStyle"), *around))

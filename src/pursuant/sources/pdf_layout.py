@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
-from pursuant.sources.document import Passage, slug
+from pursuant.sources.document import Passage, raised, slug
 
 if TYPE_CHECKING:
     from pursuant.sources.pdf_page import Line
@@ -21,7 +22,15 @@ _BULLET = re.compile(r"[•◦▪■●○‣⁃\ue000-\uf8ff] *")
 _ITEM = re.compile(r"(?:[0-9]{1,2}|[a-z])[.)] ")
 _NUMBERING = re.compile(r"\A[0-9]+-+")
 _SENTENCE_END = re.compile(r"[.!?:。][\"'”’)⁰¹²³⁴-⁹]*\Z")
+_HYPHEN_END = re.compile(r"\w[-‐]\Z")
+_SECTION_NUMBER = r"(?:[0-9]{1,2}(?:\.[0-9]{1,2}){0,5}[.)]?|(?:[IVX]{1,5}|[A-Z])[.)])"
+_NUMBERED = re.compile(rf"{_SECTION_NUMBER} ([^a-z].*)")  # not "30 day returns"
+_LABEL = re.compile(rf"(?:\S+ )?(?:{_SECTION_NUMBER}|[IVX]{{1,5}}):?")  # "2.1", "Article IV"
+_MARK = re.compile("[⁰¹²³⁴-⁹]+")
+_NOTE = re.compile(r"([⁰¹²³⁴-⁹]{1,3}|[0-9]{1,3})[.)]? ?(.+)")
 _HEADING_LENGTH = 150
+_DOUBLE_SPACING = 2.5  # from one baseline to the next, in sizes of the type
+_SMALL_PRINT = 0.95  # of the body's size
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +51,7 @@ class _Block:
         parts = [_BULLET.sub("", self.lines[0].text, count=1)]
         for before, line in pairwise(self.lines):
             turn = "\n" * (line.page - before.page)
-            if not re.search(r"\w[-‐]\Z", before.text[-2:]):
+            if not _HYPHEN_END.match(before.text[-2:]):
                 parts.append((turn or " ") + line.text)
                 continue
             if before.text[-2].isalpha() and line.text[0].isalpha():
@@ -58,10 +67,12 @@ def lay_out(pages: list[list[Line]], outline: list[Bookmark]) -> Iterator[Passag
     for line in lines:
         sizes[_size(line)] += len(line.text)
     body = max(sizes, key=sizes.__getitem__, default=0)
+    lines, notes = _apart_from_footnotes(lines, body)
     blocks = _across_pages(_blocks(lines), body)
     if not _apply_outline(blocks, outline):
         _guess_headings(blocks, body)
-    return (block.passage() for block in blocks)
+    _name_without_numbers([block for block in blocks if block.level])
+    return (block.passage() for block in (*blocks, *notes))
 
 
 def _size(line: Line) -> float:
@@ -99,19 +110,72 @@ def _in_margins(page: list[Line]) -> Iterator[Line]:
                 yield from lines[:count]
 
 
+def _apart_from_footnotes(lines: list[Line], body: float) -> tuple[list[Line], list[_Block]]:
+    """A footnote is small print that starts with a number which is raised earlier on its page."""
+    rest: list[Line] = []
+    notes: list[_Block] = []
+    marks: set[tuple[int, str]] = set()
+    note = None  # the one that the line before is in
+    for line in lines:
+        start = _NOTE.fullmatch(line.text) if line.size < body * _SMALL_PRINT else None
+        mark = (line.page, raised(start[1])) if start else None
+        # A number on the baseline may be a figure of the text, as in "1 day" or "1.5%".
+        if start and mark in marks and (_MARK.match(start[1]) or start[2][0].isupper()):
+            marks.remove(mark)
+            note = _Block([replace(line, text=f"{start[1]} {start[2]}")])
+            notes.append(note)
+        elif note and _is_next(note.lines[-1], line, _DOUBLE_SPACING):
+            note.lines.append(line)
+        else:
+            note = None
+            rest.append(line)
+            marks.update((line.page, each) for each in _MARK.findall(line.text))
+    _name_notes(notes)
+    return rest, notes
+
+
+def _name_notes(notes: list[_Block]) -> None:
+    """By their printed numbers, unless those start again on each page."""
+    printed = [normalize("NFKC", note.lines[0].text.partition(" ")[0]) for note in notes]
+    numbers = printed if len(set(printed)) == len(printed) else range(1, len(notes) + 1)
+    for note, number in zip(notes, numbers, strict=True):
+        note.ids.append(f"footnote-{number}")
+
+
 def _blocks(lines: list[Line]) -> list[_Block]:
-    pairs = list(pairwise(lines))
-    steps = sorted(s for a, b in pairs if 0.9 < (s := (b.baseline - a.baseline) / b.step) < 2.5)
-    leading = steps[len(steps) // 4] if steps else 1.2
+    """Tables, quotations and the body may each have a line spacing of their own."""
+    pairs = [(a, b) for a, b in pairwise(lines) if 0.9 < _drop(a, b) < _DOUBLE_SPACING]
+    wraps = sorted(_drop(a, b) for a, b in pairs if _is_wrapped(a, b))
+    drops = sorted(_drop(a, b) for a, b in pairs) or [1.2]
+    usual = wraps[len(wraps) // 2] if wraps else drops[len(drops) // 4]
     blocks = [_Block([line]) for line in lines[:1]]
-    for before, line in pairs:
-        near = 0 < (line.baseline - before.baseline) / line.step < leading * 1.15
-        is_item = _BULLET.match(line.text) or _ITEM.match(line.text)
-        if near and before.page == line.page and _alike(before, line) and not is_item:
-            blocks[-1].lines.append(line)
+    for before, line in pairwise(lines):
+        so_far = blocks[-1].lines
+        leading = _drop(*so_far[-2:]) if len(so_far) > 1 else usual
+        reach = _DOUBLE_SPACING if _is_wrapped(before, line) else leading * 1.15
+        if _is_next(before, line, reach) and not _starts_item(line):
+            so_far.append(line)
         else:
             blocks.append(_Block([line]))
     return blocks
+
+
+def _drop(before: Line, line: Line) -> float:
+    return (line.baseline - before.baseline) / line.step
+
+
+def _is_next(before: Line, line: Line, reach: float) -> bool:
+    return before.page == line.page and _alike(before, line) and 0 < _drop(before, line) < reach
+
+
+def _is_wrapped(before: Line, line: Line) -> bool:
+    """Whether the words show that a sentence goes on, however the lines are spaced."""
+    goes_on = line.text[:1].islower() and not _SENTENCE_END.search(before.text)
+    return (goes_on or bool(_HYPHEN_END.match(before.text[-2:]))) and not _starts_item(line)
+
+
+def _starts_item(line: Line) -> bool:
+    return bool(_BULLET.match(line.text) or _ITEM.match(line.text))
 
 
 def _alike(one: Line, other: Line) -> bool:
@@ -119,7 +183,7 @@ def _alike(one: Line, other: Line) -> bool:
 
 
 def _across_pages(blocks: list[_Block], body: float) -> list[_Block]:
-    """Joins a sentence that runs on to the next page or column, past any footnotes."""
+    """Joins a sentence that runs on to the next page or column, past any small print."""
     joined: list[_Block] = []
     last = None  # the latest block that is not in small print
     for block in blocks:
@@ -128,14 +192,14 @@ def _across_pages(blocks: list[_Block], body: float) -> list[_Block]:
             last.lines += block.lines
             continue
         joined.append(block)
-        last = block if first.size > body * 0.95 else last
+        last = block if first.size > body * _SMALL_PRINT else last
     return joined
 
 
 def _runs_on(end: Line, start: Line) -> bool:
     turns = start.page == end.page + 1 or (start.page == end.page and start.baseline < end.baseline)
-    starts_item = _BULLET.match(start.text) or _ITEM.match(start.text)
-    return turns and _alike(end, start) and not (starts_item or _SENTENCE_END.search(end.text))
+    ends = _starts_item(start) or _SENTENCE_END.search(end.text)
+    return turns and _alike(end, start) and not ends
 
 
 def _apply_outline(blocks: list[_Block], outline: list[Bookmark]) -> bool:
@@ -158,16 +222,33 @@ def _title(text: str) -> str:
 
 
 def _guess_headings(blocks: list[_Block], body: float) -> None:
-    """With no outline, a heading is a short block in larger type, or all in bold."""
+    """With no outline, a heading is a short block in larger type, or all in bold.
+
+    The top row of a table is bold too. It has gaps, which a heading has only after its number.
+    """
 
     def stands_out(block: _Block) -> bool:
         line, text = block.lines[0], block.passage().text
-        bold = line.bold and line.size > body * 0.95 and not text.endswith((".", ","))
+        bold = line.bold and line.size > body * _SMALL_PRINT and not text.endswith((".", ","))
+        is_row = any(x.before_gap and not _LABEL.fullmatch(x.before_gap) for x in block.lines)
         short = len(text) <= _HEADING_LENGTH and any(map(str.isalpha, text))
-        return short and (line.size > body * 1.12 or bold)
+        return short and (line.size > body * 1.12 or (bold and not is_row))
 
     headings = list(filter(stands_out, blocks))
     sizes = sorted({_size(block.lines[0]) for block in headings}, reverse=True)
     levels = {size: min(level, 6) for level, size in enumerate(sizes, 1)}
     for block in headings:
         block.level = levels[_size(block.lines[0])]
+
+
+def _name_without_numbers(headings: list[_Block]) -> None:
+    """So that a cite outlives renumbering, and fits the DOCX that the PDF was made from."""
+
+    def name(block: _Block) -> str:
+        text = block.passage().text
+        return slug(found[1] if (found := _NUMBERED.fullmatch(text)) else text)
+
+    uses = Counter(each for block in headings for each in {name(block), *block.ids})
+    for block in headings:
+        if (short := name(block)) and uses[short] == 1:
+            block.ids.insert(0, short)

@@ -32,6 +32,7 @@ class Line:
     size: float  # in points
     step: float  # the same size, in heights of the page
     bold: bool
+    before_gap: str  # its text up to the last gap that is as wide as a tab's or a column's
 
 
 @dataclass(slots=True)
@@ -118,10 +119,12 @@ class Page:
 
     def _line(self, row: list[_Glyph]) -> Line:
         usual = sorted(row, key=lambda glyph: glyph.size)[len(row) // 2]
-        parts, right = [], row[0].box[2]
+        parts: list[str] = []
+        right, last_gap = row[0].box[2], 0
         for glyph in row:
             is_raised = glyph.baseline < usual.baseline - usual.size / 5 and glyph.size < usual.size
             gap = (glyph.box[0] - right) / usual.size
+            last_gap = len(parts) if gap > 1.5 else last_gap
             parts.append(" " if glyph.spaced or abs(gap) > 1.5 else "")
             parts.append(raised(glyph.text) if is_raised else glyph.text)
             right = glyph.box[2]
@@ -129,7 +132,8 @@ class Page:
         text = "".join(parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         bold = all(glyph.bold for glyph in row if glyph.text.isalpha())
         baseline, step = usual.baseline / self._whole.height, usual.size / self._whole.height
-        return Line(text.strip(), self._number, baseline, usual.size / self._scale, step, bold)
+        size, before_gap = usual.size / self._scale, "".join(parts[:last_gap]).strip()
+        return Line(text.strip(), self._number, baseline, size, step, bold, before_gap)
 
     def _glyphs(self) -> Iterator[_Glyph]:
         spaced = False
@@ -192,10 +196,13 @@ class Page:
 
 
 def _without_overprint(glyphs: list[_Glyph]) -> list[_Glyph]:
-    """Where one word was painted out and another written on top, neither can be trusted."""
+    """Where one word was painted out and another written on top, neither can be trusted.
+
+    A word processor can also strike a word out by writing slashes or Xs over it.
+    """
     cell = 32
     near: dict[tuple[int, int], list[_Glyph]] = {}
-    for glyph in [each for each in glyphs if each.text.isalnum()]:
+    for glyph in [each for each in glyphs if each.text.isalnum() or each.text == "/"]:
         left, top, right, bottom = glyph.box
         x, y = (left + right) // 2, (top + bottom) // 2
         for other in near.get((x // cell, y // cell), ()):
