@@ -293,6 +293,22 @@ def test_a_bare_file_is_decided_without_its_sources(tmp_path):
     assert (unscoped["verdict"], unscoped["missing"]) == ("hold", ["scope"])
 
 
+def test_a_bare_file_ignores_a_projection_from_no_field(tmp_path):
+    draft = ONTOLOGY.replace("{ref: Claim},", "{ref: Claim}, projectedFrom: [],")
+    policy = Policy.load(write(tmp_path, {"claims.yaml": draft}) / "claims.yaml")
+    assert settle(policy, None).reason == "missing"  # a projected null would be not_found
+
+
+@EITHER
+@pytest.mark.parametrize("root", ["", "root: {type: Claim}, "], ids=["tenant", "root"])
+def test_a_row_is_found_by_its_id_whatever_type_is_declared_for_it(tmp_path, root, facts):
+    draft = ONTOLOGY.replace("{state: {", "{id: {class: canonical, type: integer}, state: {")
+    draft = draft.replace("scope: {", f"scope: {{{root}")
+    policy = Policy.load(write(tmp_path, {"claims.yaml": draft}) / "claims.yaml")
+    call = {"actor": CLERK, "facts": facts, "scope": "shut" if root else "s1"}
+    assert policy.decide("SETTLE", {"claim_id": "shut"}, **call).result == "REJECTED"
+
+
 @pytest.fixture
 def paid():
     return []

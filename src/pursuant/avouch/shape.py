@@ -75,6 +75,8 @@ def _check_parameter(entry: dict[str, Any]) -> None:
     kind = entry.get("type")
     if "values" in entry and kind != "enum":
         raise fault("conflicting-keys", 'has "values", so its type must be enum', at="values")
+    if entry.get("projectedFrom") == []:  # not a wrong type: `decide` is specified to ignore it
+        raise fault("missing-key", 'needs a field in "projectedFrom"', at="projectedFrom")
     for key in ("projectedFrom", "unresolved"):
         if key in entry and not (isinstance(kind, dict) and "ref" in kind):
             raise fault("conflicting-keys", f'has "{key}", so its type must be a ref', at=key)
@@ -221,7 +223,7 @@ _PARAMETER = closed(
         "type": _PARAMETER_TYPE,
         "optional": satisfying(lambda value: value is True, "true (or left out)"),
         "values": distinct(NAME, 1),
-        "projectedFrom": distinct(NAME, 1),
+        "projectedFrom": distinct(NAME),
         "unresolved": word("domain"),
     },
 )

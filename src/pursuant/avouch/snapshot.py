@@ -120,8 +120,7 @@ class View:
         if (table, field) not in self._indexes:
             index: dict[str | None, list[Row]] = {}
             for row in rows:
-                key = row["id"] if field == "id" else self._key(table, row, field)
-                index.setdefault(key, []).append(row)
+                index.setdefault(self._found_by(table, row, field), []).append(row)
             self._indexes[table, field] = index
         return self._indexes[table, field].get(value, [])
 
@@ -130,7 +129,7 @@ class View:
         if value not in index:
             rows = self._visible(table, self.store.find(table, field, value))
             # A source that also answers to "R1" for "r1" would let one object pass for two.
-            if any(self._key(table, row, field) != value for row in rows):
+            if any(self._found_by(table, row, field) != value for row in rows):
                 raise CannotDecide(f"the source of {table.name} gave a row with another {field}")
             index[value] = rows
             for row in () if table.is_link else rows:
@@ -145,7 +144,7 @@ class View:
                     raise CannotDecide(f"a {table.name} row has no string {key}")
         visible = list(rows)
         if (field := self._scope_field(table)) is not None:
-            visible = [row for row in rows if self._key(table, row, field) == self.scope]
+            visible = [row for row in rows if self._found_by(table, row, field) == self.scope]
         if not table.is_link:
             ids = {row["id"] for row in visible}
             if len(ids) < len(visible):
@@ -164,6 +163,11 @@ class View:
         else:
             ends = [table.name]
         return self.tenancy.by if any(map(self.tenancy.is_tenant, ends)) else None
+
+    def _found_by(self, table: Table, row: Row, field: str) -> str | None:
+        """An object's id is any text, whatever type a property named `id` declares."""
+        is_id = field == "id" and not table.is_link
+        return row["id"] if is_id else self._key(table, row, field)
 
     def _key(self, table: Table, row: Row, field: str) -> str | None:
         """A `via` or a scope field. Its row goes unnamed: it may be another tenant's."""
