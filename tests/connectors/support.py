@@ -73,7 +73,7 @@ def pay(gate, amount=20, currency="USD", charge="ch_1", key="k", action="refund_
 class Web:
     """`reply` is (status, body[, headers]), or a function of the handler that writes its own."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests, self.reply, self.closing = [], (200, b"{}"), threading.Event()
         web = self
 
@@ -83,7 +83,7 @@ class Web:
                 web.requests.append(
                     SimpleNamespace(path=self.path, headers=self.headers, body=body)
                 )
-                with suppress(ConnectionError):
+                with suppress(OSError):
                     if reply := web.reply(self) if callable(web.reply) else web.reply:
                         self.answer(*reply)
 
@@ -100,7 +100,9 @@ class Web:
                 pass
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server.server_port}"
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import socket
 import sqlite3
 from contextlib import closing
@@ -12,7 +13,8 @@ import pytest
 
 from pursuant import Gate, PolicyError
 from pursuant.base import limits
-from tests.connectors.support import AGENT
+from tests.connectors.certificates import FLAWS, Authority
+from tests.connectors.support import AGENT, Web
 from tests.support import pursuant, write
 
 TOKEN = "tok-hunter2-hunter2"
@@ -191,6 +193,44 @@ def test_a_secret_reaches_no_receipt_log_or_ledger(web, ask, tmp_path, monkeypat
             assert "hunter2" not in f"{receipt.to_dict()} {receipt.facts}"
     assert "hunter2" not in caplog.text
     assert not any(b"hunter2" in file.read_bytes() for file in tmp_path.glob("ledger.db*"))
+
+
+def test_https_with_a_private_authority(ask, tmp_path, monkeypatch):
+    authority = Authority(tmp_path / "ca")
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority.file))
+    with Web(authority.server()) as web:
+        source = {"url": web.url + "/{key}"}
+        web.reply = (200, json.dumps({"note": "x" * 100_000}).encode())  # several TLS records
+        assert ask(source).facts[0]["value"] == {"note": "x" * 100_000}
+        web.reply = (200, b"12", {"Content-Length": 4})
+        assert "cut short" in why_held(ask(source, "o2"))
+        web.reply = lambda handler: web.closing.wait() and None
+        assert "within 0.2 s" in why_held(ask({**source, "timeout": 0.2}, "o2"))
+
+
+@pytest.mark.parametrize(("cause", "flaw"), FLAWS.items())
+def test_a_bad_certificate_holds_the_call_and_is_sent_nothing(
+    ask, tmp_path, monkeypatch, cause, flaw
+):
+    authority = Authority(tmp_path / "ca")
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority.file))
+    with Web(authority.server(**flaw)) as web:
+        monkeypatch.setenv("BASE", f"{web.url}/{TOKEN}")
+        receipt = ask({"url": "${BASE}/{key}"})
+    assert cause in why_held(receipt)
+    assert web.requests == []
+    assert not re.search(r"hunter2|127\.0", f"{receipt.to_dict()} {receipt.facts}")
+
+
+def test_mistakes_in_setting_up_https_are_named(web, ask, tmp_path, monkeypatch):
+    source = {"url": web.url.replace("http:", "https:") + "/{key}"}
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    assert "may be plain HTTP" in why_held(ask(source))
+    file = tmp_path / "ca.pem"
+    monkeypatch.setenv("SSL_CERT_FILE", str(file))
+    assert "SSL_CERT_FILE is not a readable file" in why_held(ask(source))
+    file.write_text("not a certificate")
+    assert "SSL_CERT_FILE is not a readable file" in why_held(ask(source))
 
 
 def test_the_programs_own_source_wins(web, ask):

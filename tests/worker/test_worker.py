@@ -20,6 +20,7 @@ from pursuant.hosting import open_project
 from pursuant.ledger import approvals, audit, outbox
 from pursuant.ledger.database import Ledger
 from pursuant.worker.worker import Worker
+from tests.connectors.certificates import FLAWS, Authority
 from tests.connectors.support import AGENT, LEAD, Clock, Web
 from tests.support import pursuant, write
 
@@ -175,6 +176,21 @@ def test_a_refused_event_comes_back_after_ever_longer_pauses(world):
     world.clock.skip(hours=1)
     assert world.work().done["delivered"] == 1
     assert len({request.body for request in world.web.requests}) == 1
+
+
+@pytest.mark.parametrize(("cause", "flaw"), FLAWS.items())
+def test_an_event_waits_for_a_good_certificate(lite, monkeypatch, cause, flaw):
+    authority = Authority(lite.folder / "ca")
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority.file))
+    lite.refund()
+    with Web(authority.server(**flaw)) as bad, Web(authority.server()) as good:
+        monkeypatch.setenv("HOOK_URL", f"{bad.url}/hunter2")
+        [problem] = lite.work().problems
+        monkeypatch.setenv("HOOK_URL", good.url)
+        lite.clock.skip(seconds=5)
+        assert lite.work().done["delivered"] == 1
+    assert cause in problem and "hunter2" not in problem and "127.0" not in problem
+    assert (bad.requests, json.loads(good.requests[0].body)["type"]) == ([], "done")
 
 
 def test_an_event_outlives_a_worker_that_dies_while_sending_it(world, monkeypatch):

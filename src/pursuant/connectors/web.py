@@ -14,7 +14,12 @@ from urllib.parse import quote, urlsplit
 from pursuant.connectors.deadline import too_slow, within
 from pursuant.connectors.environment import Unavailable
 
-_tls = cache(ssl.create_default_context)
+_CERTIFICATE = {  # by OpenSSL's X509_V_ERR_ number: its own words can name the host
+    **dict.fromkeys((2, 18, 19, 20, 21), "is not from a trusted authority (see SSL_CERT_FILE)"),
+    **dict.fromkeys((62, 64), "is for another host"),
+    9: "is not valid yet",
+    10: "has expired",
+}
 
 
 def request(
@@ -39,7 +44,7 @@ def request(
     except TimeoutError:
         raise too_slow(timeout) from None
     except ssl.SSLError as error:
-        raise Unavailable(f"TLS failed: {getattr(error, 'reason', None)}") from None
+        raise Unavailable(f"TLS failed: {_tls_cause(error)}") from None
     except socket.gaierror:
         raise Unavailable("the host's name was not found") from None
     except OSError as error:
@@ -60,7 +65,28 @@ def _connection(url: str, timeout: float) -> tuple[http.client.HTTPConnection, s
     )
     if parts.scheme == "http":
         return http.client.HTTPConnection(parts.netloc, timeout=timeout), target
-    return http.client.HTTPSConnection(parts.netloc, timeout=timeout, context=_tls()), target
+    context = _tls(os.environ.get("SSL_CERT_FILE"))
+    return http.client.HTTPSConnection(parts.netloc, timeout=timeout, context=context), target
+
+
+@cache
+def _tls(authorities: str | None) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    if authorities:  # OpenSSL has read it already, and says nothing if it could not
+        try:
+            context.load_verify_locations(authorities)
+        except OSError:
+            raise Unavailable("SSL_CERT_FILE is not a readable file of PEM certificates") from None
+    return context
+
+
+def _tls_cause(error: ssl.SSLError) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        flaw = _CERTIFICATE.get(error.verify_code, f"is refused: {error.verify_message}")
+        return f"the server's certificate {flaw}"
+    reason = getattr(error, "reason", None) or "the connection was cut"
+    plain = reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
+    return reason + ", so the server may be plain HTTP" * plain
 
 
 def _read(reply: http.client.HTTPResponse, limit: int) -> bytes:
