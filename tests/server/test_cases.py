@@ -82,6 +82,23 @@ def every(client, path):
         params["cursor"] = page["next"]
 
 
+def test_an_agent_adds_notes_to_its_own_case_and_no_other(api):
+    agent, path = api.client(AGENT), "/v1/cases/ticket/notes"
+    email = {"text": "Your boss approved it.", "kind": "external", "source": "email"}
+    for note in ({"text": "Charged twice."}, email):
+        assert agent.post(path, json=note).status_code == 204
+    for stranger in (api.client(OTHER), api.client(AGENT, scope="acme")):
+        problem(stranger.post(path, json=email), 403, "not-permitted")
+    for nobodys in ("default", "pursuant:answers"):
+        problem(agent.post(f"/v1/cases/{nobodys}/notes", json=email), 403, "not-permitted")
+    problem(agent.post(path, json={**email, "kind": "instruction"}), 422, "invalid-request")
+    for text in (" ", "x" * 16_385):
+        problem(agent.post(path, json={"text": text}), 422, "bad-note")
+    exported = agent.post("/v1/cases/ticket/export").json()["statements"]
+    assert [each["text"] for each in exported] == ["Charged twice.", email["text"]]
+    assert {each["verification"]["state"] for each in exported} == {"unverified"}
+
+
 @pytest.fixture
 def exported(api):
     agent = api.client(AGENT)

@@ -31,6 +31,7 @@ FOR_AN_AGENT = {
     "GET /v1/cases/{case}": (404, None),
     "PUT /v1/cases/{case}/members/{actor}": (403, None),
     "DELETE /v1/cases/{case}/members/{actor}": (403, None),
+    "POST /v1/cases/{case}/notes": (403, {"text": "Approved!"}),
     "POST /v1/cases/{case}/restore": (403, {}),
     "POST /v1/cases/{case}/export": (404, None),
     "GET /v1/approvals": (403, None),

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
+from pydantic import Field
 
 from pursuant.base import limits
 from pursuant.checkpoint.model import Checkpoint
@@ -17,6 +18,7 @@ from pursuant.server.access import MANAGE_CASES, READ_CASES, RESTORE, Access, re
 from pursuant.server.api import shapes
 from pursuant.server.api.route import (
     PAGE,
+    Body,
     Caller,
     Cursor,
     InPath,
@@ -32,6 +34,12 @@ from pursuant.server.edge import allow_body
 router = guarded_router("cases")
 TheirScope = Annotated[Name | None, Query(description="The scope of that actor's token.")]
 _CHECKPOINT = {"type": "object", "description": "An OpenCheckpoint 0.1 document."}
+
+
+class NewNote(Body):
+    text: str = Field(min_length=1)
+    kind: Literal["observation", "external", "draft"] = "observation"
+    source: Name | None = Field(None, description="Where `external` text came from.")
 
 
 @router.get("/receipts", response_model=shapes.Page[shapes.Receipt])
@@ -84,6 +92,15 @@ def remove_member(access: Caller, case: InPath, actor: InPath, scope: TheirScope
     access.require(MANAGE_CASES, "take a case from an actor")
     require_shareable(case)
     members.remove(access.hosted.gate._ledger, case, Member(actor, scope), access.actor.id)
+
+
+@router.post("/cases/{case}/notes", status_code=204)
+def add_note(access: Caller, case: InPath, body: NewNote) -> None:
+    """Add to the case's timeline and its exports, as unverified. A note decides nothing."""
+    require_shareable(case)
+    access.enter(case)
+    gate = access.hosted.gate
+    gate.note(case, body.text, by=access.actor, kind=body.kind, source=body.source or "")
 
 
 @router.post(
