@@ -4,13 +4,16 @@ import io
 import json
 import re
 from decimal import Decimal
+from functools import partial
 
 import pytest
 
-from pursuant import Actor
+from pursuant import Actor, Gate
+from pursuant.hosting import Hosted
 from pursuant.server.console.exports import cell
 from tests.console.person import Person
-from tests.projects import REFUND
+from tests.handoff import cases as handed
+from tests.projects import REFUND, project
 from tests.server.billing import AGENT
 
 MARKUP = '"><b id=theirs>{{ 7*7 }}'
@@ -46,6 +49,28 @@ def test_a_checkpoint_is_downloaded_and_uploaded(api, billing):
     assert billing.paid == ["ch_1"]
     assert "not accepted" in lead.cannot(422, "/case/restore", id="b", files={"file": ("a", "{")})
     assert lead.get("/case", id="b").status_code == 404
+
+
+@pytest.mark.parametrize("source", [{"shop.form": {}}, {"shop.form": lambda key: 1 / 0}, {}])
+def test_a_lead_gets_past_a_record_that_is_missing_or_unreachable(
+    serve, tmp_path, sqlite_url, source
+):
+    folder = project(tmp_path / "shop", {"repay": {"once": ["order"]}})
+    gate = Gate.open(folder, sqlite_url, facts=source, tools={"repay": dict})
+    server = serve(Hosted(gate))
+    gate.restore(handed.case(handed.action(), handed.SIGN, stops=[handed.UNTIL_SIGNED]), case="c")
+    repay = partial(gate.call, "repay", {"order": "A7"}, actor=AGENT, case="c")
+    decide = f"/calls/{repay().id}/decide"
+    reader = Person(server, Actor("reader", keys=["cases:read"]))
+    reader.cannot(403, decide, decision="approve")
+    assert repay().reason == "checkpoint"
+
+    lead = Person(server, Actor("lead", keys=["cases:read", "checkpoints:lift"]))
+    assert "shop.form F1" in lead.reads("/")
+    [decide] = re.findall(r'action="(/calls/\w+/decide)"', lead.get("/").text)
+    lead.does(decide, decision="approve", reason="Finance confirmed by phone")
+    assert repay().status == "done"
+    assert re.search("lead approved the call.*Finance confirmed", lead.reads("/case", id="c"))
 
 
 def test_a_long_timeline_is_paged(api):
