@@ -38,9 +38,13 @@ def first_receipt(
     with ledger.write() as db:
         details = {"first": first.id, "action": first.action, "told": first.status}
         audit.append(db, call.case, "repeated", call.actor.id, ledger.clock(), **details)
-    if first.actor.id == call.actor.id or (call.names_case and first.case == call.case):
-        return replace(first, repeat=True)
-    return replace(first, repeat=True, value=None, amount=None, note="", facts=())
+    theirs = first.actor.id == call.actor.id or (call.names_case and first.case == call.case)
+    return replace(first if theirs else for_a_stranger(first), repeat=True)
+
+
+def for_a_stranger(receipt: Receipt) -> Receipt:
+    """Someone else's receipt: how it ended, with nothing that its tool or its facts gave."""
+    return replace(receipt, value=None, amount=None, note="", facts=())
 
 
 def _wait_for_outcome(ledger: Ledger, intent: Intent) -> Intent:

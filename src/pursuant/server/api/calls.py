@@ -15,6 +15,7 @@ from pursuant.base.actor import Actor
 from pursuant.base.data import check_name
 from pursuant.base.errors import InputError, NotFound, bad_input
 from pursuant.gate.call import Call
+from pursuant.gate.repeats import for_a_stranger
 from pursuant.gate.tools import Operation, wait_here
 from pursuant.ledger.members import Member
 from pursuant.ledger.outcomes import Outcome, storable
@@ -112,8 +113,8 @@ async def shown(request: Request, access: Access, receipt: Receipt, caller: Memb
     note(request, action=metrics.action_of(receipt), receipt=receipt.id, outcome=receipt.status)
     if maker_of(receipt) == caller or await briefly(request, access.sees, receipt):
         return access.as_read(receipt).to_dict()
-    bare = replace(receipt, value=None, amount=None, note="")
-    return {**bare.to_dict(), "actor": None, "case": None}
+    # Stricter than the gate, which knows nothing of a token's scope or of who is in a case.
+    return {**for_a_stranger(receipt).to_dict(), "actor": None, "case": None}
 
 
 def _as_stored(receipt: Receipt) -> Receipt:
