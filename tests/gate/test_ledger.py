@@ -4,15 +4,18 @@ import hashlib
 import json
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
 
 import psycopg
 import pytest
 from sqlalchemy import Engine, event
+from sqlalchemy.dialects import sqlite
 
 from pursuant import Gate, LedgerError
 from pursuant.gate.decision import decide_again, recorded_verdict
 from pursuant.ledger import versions
 from pursuant.ledger.database import Ledger
+from pursuant.ledger.schema import Moment
 from tests.gate.conftest import Shop
 from tests.projects import AGENT, LEAD
 from tests.support import pursuant
@@ -71,6 +74,41 @@ def test_a_full_database_runs_no_tool_and_loses_nothing(sqlite_shop):
     assert len(shop.runs) == len(roomy.receipts()) == n
     shop.gate = roomy
     assert shop.call(charge=f"ch_{n}").status == "done"
+
+
+def test_a_commit_that_fails_leaves_nothing_for_the_next_call_to_commit(sqlite_shop):
+    shop = sqlite_shop
+
+    def with_foreign_keys(connection, _):
+        connection.execute("PRAGMA foreign_keys = ON")
+
+    event.listen(Engine, "connect", with_foreign_keys)
+    try:
+        shop.gate = shop.open()
+        with pytest.raises(LedgerError, match="FOREIGN KEY"), shop.gate.transaction(lock="a") as db:
+            checked_last = "REFERENCES mine DEFERRABLE INITIALLY DEFERRED"
+            db.exec_driver_sql(f"CREATE TABLE mine (id PRIMARY KEY, parent {checked_last})")
+            db.exec_driver_sql("INSERT INTO mine VALUES (1, 2)")
+        assert shop.call().status == "done"
+    finally:
+        event.remove(Engine, "connect", with_foreign_keys)
+    with connect(shop) as db:
+        assert db.execute("SELECT * FROM sqlite_master WHERE name = 'mine'").fetchall() == []
+
+
+def test_options_set_in_a_transaction_end_with_it(shop):
+    first = shop.call()
+    with shop.gate.transaction(lock="mine") as db:
+        db.execution_options(schema_translate_map={None: "elsewhere"})
+    assert shop.gate.receipts() == [first]
+
+
+@pytest.mark.parametrize("when", ["2026-10-31T12:00:00Z", "0999-01-01T00:30:00.000001+01:00"])
+def test_times_are_stored_as_sqlalchemy_spells_them(when):
+    """SQLite compares them as text, so one spelling must hold for every row ever written."""
+    dialect, moment = sqlite.dialect(), datetime.fromisoformat(when)
+    ours = Moment().dialect_impl(dialect).bind_processor(dialect)
+    assert ours(moment) == sqlite.DATETIME().bind_processor(dialect)(moment.astimezone(UTC))
 
 
 @pytest.mark.parametrize(

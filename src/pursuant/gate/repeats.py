@@ -70,11 +70,11 @@ def reconcile(ledger: Ledger, operation: Operation, reconciler: Reconciler, wait
         if too_early:
             return operation.receipt
         note = str(proof) or "the target system has no trace of it"
-        return outcomes.record(ledger, operation.receipt, "failed", note=note, reconciled=True)
+        return outcomes.record_reconciled(ledger, operation.receipt, "failed", note=note)
     except Exception as failure:
         log.warning("%s could not be reconciled: %s", operation.id, explain(failure))
         return operation.receipt
     # An empty search result is no refund, though it is no proof that there was none.
     if value is None or value is False or (isinstance(value, _EMPTIABLE) and not value):
         return operation.receipt
-    return outcomes.record(ledger, operation.receipt, "done", value, reconciled=True)
+    return outcomes.record_reconciled(ledger, operation.receipt, "done", value)

@@ -123,7 +123,9 @@ class Runner:
             log.error("%s ended as %s, which was not recorded: %s", operation.id, outcome, error)
             note = f"the tool's outcome ({outcome}) could not be recorded: {error}"
             return replace(started, value=value, note=note)
-        return replace(receipt, value=value) if outcome == "done" else receipt
+        if outcome != "done" or receipt.value is value:
+            return receipt
+        return replace(receipt, value=value)  # the tool's own object, not its stored copy
 
     async def _afinish(
         self, operation: Operation, outcome: Outcome, note: str = "", value: Any = None

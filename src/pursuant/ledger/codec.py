@@ -26,12 +26,15 @@ _AS_IS = frozenset({str, int, float, bool, type(None)})
 
 
 def _tagged(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {
+            "$" + key if key[:1] == "$" else key: item if type(item) in _AS_IS else _tagged(item)
+            for key, item in value.items()
+        }
     if type(value) in _AS_IS:
         return value
-    if isinstance(value, dict):
-        return {"$" + k if k[:1] == "$" else k: _tagged(v) for k, v in value.items()}
-    if isinstance(value, list | tuple):
-        return [_tagged(item) for item in value]
+    if isinstance(value, (list, tuple)):
+        return value and [_tagged(item) for item in value]
     if isinstance(value, Decimal):
         return {"$decimal": str(value)}
     if isinstance(value, Money):

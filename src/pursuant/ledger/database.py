@@ -6,7 +6,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,9 @@ class Ledger:
             raise
 
     def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._spare.pop().close()
         self._engine.dispose()
 
     @contextmanager
@@ -61,9 +64,14 @@ class Ledger:
             self._engine.dispose(close=False)  # the parent still uses those connections
             self._adopt_process()
         try:
-            alone = self._writer.threads if self._in_memory else nullcontext()
-            with alone, self._engine.connect() as db:
-                yield db
+            with self._writer.threads if self._in_memory else nullcontext():
+                db = self._take()
+                try:
+                    yield db
+                except BaseException:
+                    db.close()  # after a failed commit, only this rolls back
+                    raise
+                self._put_back(db)
         except (exc.DBAPIError, exc.TimeoutError, self._engine.dialect.loaded_dbapi.Error) as error:
             raise self._failure(getattr(error, "orig", error)) from error
 
@@ -92,6 +100,23 @@ class Ledger:
                 db.rollback()
                 raise
 
+    def _take(self) -> Connection:
+        try:
+            return self._spare.pop()
+        except IndexError:
+            return self._engine.connect()
+
+    def _put_back(self, db: Connection) -> None:
+        """One stays open, or a call would go to the pool four times.
+
+        Not on PostgreSQL, where the pool checks that the server is still there.
+        """
+        as_new = db.get_execution_options() == self._engine.get_execution_options()
+        if self._is_sqlite and as_new and not (self._spare or db.closed or db.in_transaction()):
+            self._spare.append(db)
+        else:
+            db.close()
+
     @contextmanager
     def _one_writer(self) -> Iterator[None]:
         try:
@@ -105,6 +130,7 @@ class Ledger:
 
     def _adopt_process(self) -> None:
         self._pid = os.getpid()
+        self._spare: list[Connection] = []
         path = None if self._in_memory else f"{self._url.database}.lock"
         self._writer = WriterLock(path, self._timeout)
 

@@ -26,6 +26,9 @@ COUNTED = ("running", "uncertain", "done")  # money that has moved, or may have
 _INSERT = operations.insert()
 _BY_ID = select(operations).where(operations.c.id == bindparam("id"))
 _SET_STATE = operations.update().where(operations.c.id == bindparam("operation"))
+_END = _SET_STATE.where(operations.c.receipt_id == bindparam("receipt"), UNSETTLED).returning(
+    operations.c.id
+)
 _RESTARTED = tuple(column.name for column in operations.c if not column.primary_key)
 
 
@@ -80,6 +83,11 @@ def start(db: Connection, intent: Intent, traits: Mapping[str, Any]) -> None:
 
 def set_state(db: Connection, id: str, state: State, **also: Any) -> None:
     run(db, _SET_STATE, {"operation": id, "state": state, **also})
+
+
+def end(db: Connection, id: str, receipt_id: str, state: State) -> bool:
+    """False, with nothing changed, if that receipt's attempt has been settled or replaced."""
+    return bool(run(db, _END, {"operation": id, "receipt": receipt_id, "state": state}))
 
 
 def amounts(

@@ -49,7 +49,7 @@ def _stored(db: Connection) -> Wanted:
 
 
 def _subscribed(db: Connection) -> _Subscribed:
-    return db.get_execution_options().get(_OPTION) or _Subscribed(_stored(db))
+    return db.engine.get_execution_options().get(_OPTION) or _Subscribed(_stored(db))
 
 
 def is_watched(db: Connection, receipt: Receipt) -> bool:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, Literal
+
+from sqlalchemy import Connection
 
 from pursuant.base.actor import Actor
 from pursuant.base.data import plain, require_text
@@ -28,40 +31,58 @@ def storable(value: Any) -> Any:
 
 
 def record(
-    ledger: Ledger,
-    started: Receipt,
-    outcome: Outcome,
-    value: Any = None,
-    note: str = "",
-    *,
-    reconciled: bool = False,
+    ledger: Ledger, started: Receipt, outcome: Outcome, value: Any = None, note: str = ""
 ) -> Receipt:
-    """What the tool or the reconciler says of the attempt that `started` began."""
-    ended = replace(started, status=outcome, value=storable(value), note=shorten(note, 1000))
-    event, by = ("reconciled", "reconciler") if reconciled else ("finished", started.actor.id)
+    """What the tool says of the attempt that `started` began."""
+    ended = _ended(started, outcome, value, note)
     with ledger.write([started._context["subject"]]) as db:
-        intent, now = operations.get(db, started.operation or ""), ledger.clock()
-        assert intent is not None
-        if intent.receipt_id == started.id and intent.state in _OPEN:
-            # "Not there" proves nothing while the tool may still be about to act.
-            if reconciled and outcome == "failed" and intent.may_be_running(now):
-                return started
-            operations.set_state(db, intent.id, outcome)
-        elif reconciled:
-            return receipts.get(db, started.id)
-        elif outcome == "done" and intent.state != "done" and not _is_another(intent, started):
-            # It was settled as not having happened, and then it did. The tool knows best.
-            call = {"receipt_id": started.id, "digest": started._context["digest"]}
-            amount = codec.encode(started.amount)
-            operations.set_state(db, intent.id, "done", **call, amount=amount)
-        else:
-            late = {"receipt": started.id, "outcome": outcome, "note": ended.note}
-            audit.append(db, started.case, "reported_late", by, now, **late)
-            stored = receipts.get(db, started.id)
-            if stored.status == "done" or (stored.status == "failed" and outcome != "done"):
-                return stored
-        receipts.set_outcome(db, ended, event, by, now)
+        now = ledger.clock()
+        on_time = operations.end(db, started.operation or "", started.id, outcome)
+        if not on_time and (standing := _report_late(db, ended, now)):
+            return standing
+        receipts.set_outcome(db, ended, "finished", started.actor.id, now)
     return ended
+
+
+def record_reconciled(
+    ledger: Ledger, started: Receipt, outcome: Outcome, value: Any = None, note: str = ""
+) -> Receipt:
+    """What the reconciler says of it. This never overrules an outcome that is already known."""
+    ended = _ended(started, outcome, value, note)
+    with ledger.write([started._context["subject"]]) as db:
+        intent, now = _intent_of(db, started), ledger.clock()
+        # "Not there" proves nothing while the tool may still be about to act.
+        if outcome == "failed" and intent.receipt_id == started.id and intent.may_be_running(now):
+            return started
+        if not operations.end(db, intent.id, started.id, outcome):
+            return receipts.get(db, started.id)
+        receipts.set_outcome(db, ended, "reconciled", "reconciler", now)
+    return ended
+
+
+def _ended(started: Receipt, outcome: Outcome, value: Any, note: str) -> Receipt:
+    return replace(started, status=outcome, value=storable(value), note=shorten(note, 1000))
+
+
+def _intent_of(db: Connection, receipt: Receipt) -> Intent:
+    intent = operations.get(db, receipt.operation or "")
+    assert intent is not None
+    return intent
+
+
+def _report_late(db: Connection, ended: Receipt, now: datetime) -> Receipt | None:
+    """The attempt was settled before its tool reported. Gives the stored receipt if that stands."""
+    intent = _intent_of(db, ended)
+    if ended.status == "done" and intent.state != "done" and not _is_another(intent, ended):
+        # It was settled as not having happened, and then it did. The tool knows best.
+        call = {"receipt_id": ended.id, "digest": ended._context["digest"]}
+        operations.set_state(db, intent.id, "done", **call, amount=codec.encode(ended.amount))
+        return None
+    late = {"receipt": ended.id, "outcome": ended.status, "note": ended.note}
+    audit.append(db, ended.case, "reported_late", ended.actor.id, now, **late)
+    stored = receipts.get(db, ended.id)
+    stands = stored.status == "done" or (stored.status == "failed" and ended.status != "done")
+    return stored if stands else None
 
 
 def _is_another(intent: Intent, started: Receipt) -> bool:
