@@ -40,7 +40,9 @@ class Moment(TypeDecorator[datetime]):
 
 def _sqlite_text(value: datetime | None) -> str | None:
     """The text that SQLAlchemy would store, in a third of the time."""
-    return value and value.astimezone(UTC).isoformat(" ", "microseconds").removesuffix("+00:00")
+    if value is None:
+        return None
+    return value.astimezone(UTC).isoformat(" ", "microseconds").removesuffix("+00:00")
 
 
 def required(name: str, kind: Any = Text, **options: Any) -> Column[Any]:
