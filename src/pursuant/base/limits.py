@@ -36,6 +36,7 @@ ASKINGS = 50  # cases kept for one question that agents raise
 
 CHECKPOINT_BYTES = 16 * 1024 * 1024
 CHECKPOINT_VALUES = 1_000_000
+NOTE_LENGTH = 16_384  # the most that the format keeps inline
 FORKS = 100  # of one checkpoint, made at once
 
 MCP_SECONDS = 3_600  # the longest time-out that a project may set

@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pursuant.checkpoint.conditions import Conditions, Kind, Objection, is_essential, words
-from pursuant.checkpoint.matching import Attempt, Match, identifies, match, mentions, short_name
+from pursuant.checkpoint.matching import (
+    Attempt,
+    Match,
+    has_id_of,
+    identifies,
+    is_told_apart,
+    match,
+    mentions,
+    short_name,
+)
 from pursuant.checkpoint.model import Operation, StopCondition
 from pursuant.checkpoint.plan import SPENT
 from pursuant.checkpoint.records import time_of
@@ -45,12 +54,13 @@ class Guard:
             recorded = operation["call"].get("arguments") if "call" in operation else None
             identified = (
                 self._has_key_of(operation)
+                or has_id_of(self.attempt, operation)
                 or (handed is not None and handed == operation.get("idempotency_key"))
                 or identifies(self.attempt.once, recorded or {})
             )
             if operation["status"] not in SPENT or operation["id"] in self.conditions.lifted:
                 continue
-            if identified or recorded:
+            if identified or (recorded and not is_told_apart(self.attempt, operation)):
                 # That case's words are not for this caller. And with neither `once` nor a key,
                 # an equal call may be a new operation: a person can tell.
                 why = f"another case was handed over with this operation {operation['status']}"
@@ -115,6 +125,8 @@ class Guard:
             return "refuse", "which must not be resumed"
         if operation.get("resume") == "ask":
             return "ask", "which needs a person's leave to resume"
+        if self.plan.checkpoint["task"]["status"] == "abandoned":
+            return "ask", "whose task was abandoned"
         if "expires_at" in operation:
             expiry = time_of(operation["expires_at"])
             if expiry is None or expiry <= self.conditions.now:

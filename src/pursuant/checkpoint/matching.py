@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import IntEnum
@@ -11,6 +12,8 @@ from typing import Any
 from pursuant.base.data import canonical, is_sane
 from pursuant.checkpoint.model import Operation
 from pursuant.checkpoint.settings import Settings
+
+_GATE_KEY = re.compile(r"(op_[0-9a-f_]{32,45})(?:-[0-9]+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +26,15 @@ class Attempt:
     once: tuple[str, ...] = ()
     repeatable: bool = False
     consequential: bool = True
+    id: str | None = None  # that the gate gives its operation
+    as_meant: Callable[[Any], Mapping[str, Any]] = dict  # one spelling for a time, say
 
 
 class Match(IntEnum):
     NONE = 0
     ALIKE = 1  # it differs in spelling only, or the checkpoint says too little to tell
     KEYED = 2  # it has the operation's key, but its arguments do not bear that out
-    SAME = 3  # the same operation by its `once` arguments, or by its key and its target
+    SAME = 3  # the same operation by its `once` arguments, its id, or its key and its target
     EXACT = 4  # section 6.6: the same tool, and every recorded argument is equal
 
 
@@ -45,22 +50,50 @@ def match(attempt: Attempt, operation: Operation, target: str | None, settings: 
     action = settings.action_for(operation["call"]["tool"])
     if short_name(action) != short_name(attempt.action):
         return Match.NONE
-    recorded, given = operation["call"].get("arguments", {}), attempt.arguments
-    identifying = attempt.once if identifies(attempt.once, recorded) else ()
+    names = operation["call"].get("arguments", {})
+    recorded, given = attempt.as_meant(names), attempt.as_meant(attempt.arguments)
 
-    def agree(names: Any, spell: Any) -> bool:
-        return all(spell(recorded[name]) == spell(given.get(name)) for name in names)
+    def agree(names: Iterable[str], spell: Callable[[Any], str]) -> bool:
+        return all(spell(recorded.get(name)) == spell(given.get(name)) for name in names)
 
+    if is_told_apart(attempt, operation):
+        return Match.ALIKE if agree(names, loosely) else Match.NONE
     if action == attempt.action:
-        if agree(recorded, canonical):
+        if agree(names, canonical):
             return Match.EXACT
-        if identifying and agree(identifying, canonical):
+        if has_id_of(attempt, operation):
+            return Match.SAME
+        if identifies(attempt.once, names) and agree(attempt.once, canonical):
             return Match.SAME
         if same_key:
             return Match.KEYED
     elif "." in action and "." in attempt.action:  # shop.refund is not billing.refund
         return Match.NONE
-    return Match.ALIKE if agree(identifying or recorded, loosely) else Match.NONE
+    # Only `once` arguments tell two calls apart. One that was left out may well be equal.
+    telling = [name for name in attempt.once if name in names] if attempt.once else names
+    return Match.ALIKE if agree(telling, loosely) else Match.NONE
+
+
+def gate_id(operation: Operation) -> str | None:
+    """The id that a gate gave the operation, if that is what its idempotency key is made of.
+
+    It is a digest of the `once` arguments or the caller's key, even those that were left out.
+    """
+    found = _GATE_KEY.fullmatch(operation.get("idempotency_key", ""))
+    return found[1] if found else None
+
+
+def has_id_of(attempt: Attempt, operation: Operation) -> bool:
+    return attempt.id is not None and attempt.id == gate_id(operation)
+
+
+def is_told_apart(attempt: Attempt, operation: Operation) -> bool:
+    """The checkpoint leaves out a `once` argument, but its id shows that this call has another."""
+    if "call" not in operation or operation["call"]["tool"] != attempt.action:
+        return False  # the id is made of the action's name too
+    if not attempt.once or identifies(attempt.once, operation["call"].get("arguments", {})):
+        return False
+    return not attempt.repeatable and gate_id(operation) not in (None, attempt.id)
 
 
 def identifies(once: tuple[str, ...], recorded: Mapping[str, Any]) -> bool:

@@ -53,7 +53,7 @@ class Writer:
     def call(
         self, tool: str, arguments: Mapping[str, Any], sensitive: Collection[str]
     ) -> dict[str, Any]:
-        """Leaving an argument out makes more calls match, so it never lets a repeat through."""
+        """The arguments that may be passed on. Each of the others is recorded as an omission."""
         kept: dict[str, Any] = {}
         for name, value in arguments.items():
             try:

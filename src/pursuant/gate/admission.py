@@ -40,7 +40,7 @@ class Admission:
         # With no lease, a reconciler could declare a running tool failed, and it would run again.
         if not (isinstance(self.lease, timedelta) and timedelta(0) < self.lease <= _LONGEST_LEASE):
             raise bad_input("bad-duration", "lease must be a positive timedelta, up to a year")
-        self.restored = Restored(self.ledger, self.versions.opened)
+        self.restored = Restored(self.ledger, self.versions.opened, self.versions.current)
 
     def admit(self, call: Call, tool: Tool | None, wait: Wait) -> Receipt | Operation:
         """An `Operation` means that the intent is durable, and that the caller must now run it.

@@ -50,7 +50,7 @@ def _of_the_guard(stored: Stored, decided: Verdict, ledger: Ledger) -> list[Diff
     if action := policy._project.actions.get(receipt.action):
         decided = action.for_gate(decided, stored.key)
     try:
-        now = guard_again(Restored(ledger, policy), receipt, decided).to_dict()
+        now = guard_again(Restored(ledger, policy, lambda: policy), receipt, decided).to_dict()
     except (NotFound, LookupError, TypeError, ValueError, AttributeError) as damage:
         return [Difference("checkpoints", receipt._context.get("checkpoints"), explain(damage))]
     if receipt.reason == "arguments":  # it was allowed, and then did not fit the tool

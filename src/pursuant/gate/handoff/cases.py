@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from pursuant.base import limits
 from pursuant.base.actor import Actor
 from pursuant.base.data import check_name, describe
 from pursuant.base.errors import NotFound, NotPermitted, bad_input, shorten
@@ -26,7 +27,6 @@ from pursuant.ledger import approvals, audit, checkpoints
 from pursuant.ledger.operations import term
 
 NOTE_KINDS = ("observation", "external", "draft")
-_NOTE_LENGTH = 16_384  # the most that the format keeps inline
 _ASKS = "has:questions"  # finds the checkpoints that came with open questions
 
 
@@ -51,6 +51,7 @@ def restore(
             plan = Plan(checkpoint)
             terms = {case_term(case), *restored.spent_terms(plan), *[_ASKS] * bool(plan.questions)}
             store(restored, db, case, checkpoint, digest, terms)
+            restored.claim_earlier_calls(db, plan, case)
         details = {"checkpoint": checkpoint["id"], "sha256": digest, "replay": bool(newer)}
         audit.append(db, case, "restored", name_of(by), ledger.clock(), **details)
     with ledger.read() as db:
@@ -117,10 +118,10 @@ def note(restored: Restored, case: str, text: str, by: Actor, kind: str, source:
 
 
 def _text(text: str, what: str) -> str:
-    if isinstance(text, str) and 0 < len(text.strip()) <= len(text) <= _NOTE_LENGTH:
-        return NOT_CHARACTERS.sub("\ufffd", scrub(text))[:_NOTE_LENGTH]
-    message = f"{what} must be text of 1 to {_NOTE_LENGTH:,} characters, not {describe(text)}"
-    raise bad_input("bad-note", message)
+    if isinstance(text, str) and 0 < len(text.strip()) <= len(text) <= limits.NOTE_LENGTH:
+        return NOT_CHARACTERS.sub("\ufffd", scrub(text))[: limits.NOTE_LENGTH]
+    expected = f"text of 1 to {limits.NOTE_LENGTH:,} characters"
+    raise bad_input("bad-note", f"{what} must be {expected}, not {describe(text)}")
 
 
 def open_questions(restored: Restored, case: str) -> list[Statement]:

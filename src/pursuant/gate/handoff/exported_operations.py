@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import Connection
 
 from pursuant.base.clock import stamp
-from pursuant.checkpoint.matching import Attempt, Match, match
 from pursuant.checkpoint.model import Operation
 from pursuant.checkpoint.objects import TERMINAL
 from pursuant.checkpoint.plan import SPENT, Plan
@@ -70,8 +69,7 @@ class Operations:
 
     def _as_it_was_called(self, operation: Operation, intent: Intent, receipt: Receipt) -> None:
         """A plan to pay 100 that was carried out by paying 5 must not say only that it is done."""
-        attempt = Attempt(receipt.action, receipt.arguments)
-        is_exact = match(attempt, operation, None, self.restored.settings) is Match.EXACT
+        is_exact = self.restored.is_call_of(receipt, operation)
         is_known = f"op-{receipt.id}" in self.carried.operations
         if intent.state in operations.COUNTED and not (is_exact or is_known):
             told = f"This was carried out as {self._started(intent, receipt)}, which has the call."
@@ -114,10 +112,7 @@ class Operations:
         )
 
     def _carried_as(self, receipt: Receipt) -> str | None:
-        attempt, settings = Attempt(receipt.action, receipt.arguments), self.restored.settings
-        exact = (
-            op for op in self.carried.actions if match(attempt, op, None, settings) is Match.EXACT
-        )
+        exact = (op for op in self.carried.actions if self.restored.is_call_of(receipt, op))
         return next((operation["id"] for operation in exact), None)
 
     def _held(self, receipt: Receipt) -> None:
@@ -131,8 +126,10 @@ class Operations:
             record = self.writer.record("pursuant.approval", f"{receipt.id}/{need.rule}")
             told = f"Someone with the key {need.by} approves {receipt.action} (rule {need.rule})."
             until.append(self._approval(receipt, told, requested_from=need.by, record=record))
+        if not (carried or self.guarded or needs or receipt.missing):
+            until += [self._answer(id) for id in receipt.questions]
         # Being planned would excuse a new call from the prose stop conditions that held it here.
-        if not carried and (self.guarded or not needs):
+        if not carried and (self.guarded or not until):
             told = f"A person lets {receipt.action} go on. It was held ({receipt.reason})."
             until.append(self._approval(receipt, told))
         if not until:
@@ -144,17 +141,29 @@ class Operations:
         self.writer.add(
             "continuation/stop_conditions",
             f"stop-{receipt.id}",
-            description=f"Do not call {receipt.action} until it has been approved.",
+            description=f"Do not call {receipt.action} until a person has decided.",
             applies_to=[planned],
-            until=[{"operation": id, "status": "approved"} for id in until],
+            until=until,
         )
 
     def _our_stops(self) -> list[Any]:
         """Those of an earlier export that has come back."""
         return [stop for stop in self.carried.stops if stop["id"].startswith("stop-rcpt_")]
 
-    def _approval(self, receipt: Receipt, description: str, **more: str) -> str:
-        return self.writer.add(
+    def _answer(self, question: str) -> dict[str, str]:
+        """An entry of `until`, as is `_approval`."""
+        id = self.writer.add(
+            "operations",
+            f"answer-{question}",
+            kind="input",
+            description=f"The policy's owner answers the question {question}.",
+            status="awaiting",
+            record=self.writer.record("pursuant.question", question),
+        )
+        return {"operation": id, "status": "completed"}
+
+    def _approval(self, receipt: Receipt, description: str, **more: str) -> dict[str, str]:
+        id = self.writer.add(
             "operations",
             f"approval-{receipt.id}",
             kind="approval",
@@ -163,6 +172,7 @@ class Operations:
             requested_at=stamp(receipt.at),
             **more,
         )
+        return {"operation": id, "status": "approved"}
 
     def from_records(self, records: Records, now: datetime) -> None:
         """Whatever is still open takes the outcome that its system of record shows."""

@@ -18,14 +18,14 @@ from pursuant.checkpoint.matching import Attempt
 from pursuant.checkpoint.model import Operation
 from pursuant.checkpoint.records import Records
 from pursuant.checkpoint.secrets import MARK
-from pursuant.gate.call import Call
+from pursuant.gate.call import Call, identify
 from pursuant.gate.decision import Decision
 from pursuant.gate.facts import Facts
 from pursuant.gate.handoff.restored import Bearing, Restored, Run, call_terms
 from pursuant.ledger import checkpoints, operations
 from pursuant.ledger.operations import Intent
 from pursuant.ledger.receipt import Receipt
-from pursuant.policy.action import Execution, PassedAction
+from pursuant.policy.action import Action, PassedAction
 from pursuant.policy.verdict import Need, Verdict
 
 RULE = "checkpoint:"
@@ -51,7 +51,9 @@ class Guarding:
     def is_current(self, db: Connection) -> bool:
         if self.decision.decided is None:  # it was refused before the policy was asked
             return True
-        seen, rows = self.bearing, checkpoints.having(db, call_terms(self.decision.call))
+        decision = self.decision
+        terms = call_terms(decision.call, decision.identity.subject, decision.counted.arguments)
+        seen, rows = self.bearing, checkpoints.having(db, terms)
         self.bearing = [self.restored.bearing(db, row) for row in rows]
         return seen == self.bearing
 
@@ -126,11 +128,8 @@ class _Review:
         self.locks: list[str] = []
         self.key: str | None = None
         self.started: list[str] = []  # the ledger's operations that have got there first
-        action = restored.actions.get(call.action)
-        execution = action.execution if action else Execution()
-        passed = isinstance(action, PassedAction)
-        once, self.repeatable = execution.once or (), execution.repeatable
-        attempt = Attempt(call.action, call.arguments, call.key, once, self.repeatable, not passed)
+        attempt = _attempt(call, restored.actions.get(call.action))
+        self.repeatable = attempt.repeatable
         for each in sorted(bearing, key=lambda each: each.case != call.case):  # its own first
             guard = Guard(restored.conditions(each, records, now), attempt)
             if each.case != call.case:
@@ -178,6 +177,21 @@ class _Review:
             needs = [Need(_need(each), key) for each in standing for key in keys]
         rules, message = _rules(standing), _tell(standing)
         return Verdict("hold", "checkpoint", rules=rules, approvals=needs, message=message)
+
+
+def _attempt(call: Call, action: Action | None) -> Attempt:
+    if action is None:
+        return Attempt(call.action, call.arguments, call.key)
+    return Attempt(
+        call.action,
+        call.arguments,
+        call.key,
+        once=action.execution.once or (),
+        repeatable=action.execution.repeatable,
+        consequential=not isinstance(action, PassedAction),
+        id=identify(call, action).subject,
+        as_meant=action.as_meant,
+    )
 
 
 def _is_usable(key: str) -> bool:

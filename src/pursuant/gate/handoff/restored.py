@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -14,21 +13,21 @@ from sqlalchemy import Connection, Row
 from pursuant.base.actor import Actor
 from pursuant.base.errors import NotFound
 from pursuant.checkpoint.conditions import Conditions
-from pursuant.checkpoint.matching import identifies, loosely, short_name
+from pursuant.checkpoint.matching import Attempt, Match, gate_id, loosely, match, short_name
 from pursuant.checkpoint.model import Operation
 from pursuant.checkpoint.plan import SPENT, Plan
-from pursuant.checkpoint.records import Records
+from pursuant.checkpoint.records import Records, time_of
 from pursuant.checkpoint.settings import read_settings
 from pursuant.gate.call import Call, identify
 from pursuant.gate.facts import Facts
 from pursuant.ledger import approvals, checkpoints, operations, receipts
 from pursuant.ledger.database import Ledger
 from pursuant.ledger.operations import term
+from pursuant.ledger.receipt import Receipt
 from pursuant.policy.policy import Policy
 
 LIFT_KEY = "checkpoints:lift"
 STATUS = {"done": "completed", "running": "uncertain", "uncertain": "uncertain", "failed": "failed"}
-_OPERATION_ID = re.compile(r"op_[0-9a-f_]{32,45}")
 _NOBODY = Actor("checkpoint")
 _KEPT = 256  # parsed checkpoints
 
@@ -56,11 +55,13 @@ def case_term(case: str) -> str:
     return f"case:{case}"
 
 
-def call_terms(call: Call) -> list[str]:
-    """What finds the checkpoints that bear on a call: its case, its key and each argument."""
+def call_terms(call: Call, id: str, meant: Mapping[str, Any]) -> list[str]:
+    """What finds the checkpoints that bear on a call: its case, id and key, and each argument."""
     tool = short_name(call.action)
-    terms = [_argument_term(tool, name, value) for name, value in call.arguments.items()]
-    return [case_term(call.case), *terms, *([term("key", call.key)] if call.key else ())]
+    given = call.arguments.items()
+    spellings = given if meant is call.arguments else [*given, *meant.items()]
+    terms = [_argument_term(tool, name, value) for name, value in spellings]
+    return [case_term(call.case), id, *terms, *([term("key", call.key)] if call.key else ())]
 
 
 def _argument_term(tool: str, name: str, value: Any) -> str:
@@ -69,8 +70,9 @@ def _argument_term(tool: str, name: str, value: Any) -> str:
 
 
 class Restored:
-    def __init__(self, ledger: Ledger, policy: Policy) -> None:
-        self.ledger, self.actions = ledger, policy._project.actions
+    def __init__(self, ledger: Ledger, policy: Policy, current: Callable[[], Policy]) -> None:
+        """`current` gives `policy` with the answers that are in force."""
+        self.ledger, self.actions, self.current = ledger, policy._project.actions, current
         self.settings = read_settings(policy._project.entry, self.actions)
         self._plans: dict[int, Plan] = {}
 
@@ -91,9 +93,13 @@ class Restored:
                 continue
             if "idempotency_key" in operation:
                 yield term("key", operation["idempotency_key"])
+            if id := gate_id(operation):
+                yield id
             name, recorded = self._call_of(operation)
-            once = (self.actions[name].execution.once or ()) if name in self.actions else ()
-            names = list(once if identifies(once, recorded) else recorded)
+            once: tuple[str, ...] = ()
+            if action := self.actions.get(name):
+                once, recorded = action.execution.once or (), action.as_meant(recorded)
+            names = [each for each in once if each in recorded] or list(recorded)
             if name.isprintable() and (names := [n for n in names if recorded[n] is not None]):
                 # A repeat has every one of them, so one will do. The longest is likely an id.
                 rarest = max(names, key=lambda each: len(loosely(recorded[each])))
@@ -122,14 +128,39 @@ class Restored:
                 runs[local] = max(found, key=lambda run: run.state in operations.COUNTED)
         return runs
 
+    def claim_earlier_calls(self, db: Connection, plan: Plan, case: str) -> None:
+        """A planned call that the case made after the checkpoint was written has carried it out.
+
+        Without `once`, the key that it was made with would otherwise hide it from `runs`.
+        """
+        written, runs = time_of(plan.checkpoint["created_at"]), self.runs(db, plan, case)
+        runs = {id: run for id, run in runs.items() if run.state in operations.COUNTED}
+        unstarted = [
+            op
+            for op in plan.actions
+            if op["status"] in ("planned", "failed") and not (op["id"] in runs or gate_id(op))
+        ]
+        taken = {run.id for run in runs.values()}
+        for receipt in receipts.latest(db, case=case, limit=None) if unstarted else ():
+            started = receipt.status in ("done", "uncertain") and receipt.operation not in taken
+            if not (started and written and receipt.at >= written):
+                continue
+            if op := next((op for op in unstarted if self.is_call_of(receipt, op)), None):
+                checkpoints.bind(db, [plan.fingerprints[op["id"]]], receipt.operation or "")
+                unstarted.remove(op)
+
+    def is_call_of(self, receipt: Receipt, operation: Operation) -> bool:
+        attempt = Attempt(receipt.action, receipt.arguments)
+        return match(attempt, operation, None, self.settings) is Match.EXACT
+
     def _ids(self, operation: Operation, case: str) -> Iterator[str]:
         """The ids that it would have if it had been called with no checkpoint in force."""
-        if _OPERATION_ID.fullmatch(key := operation.get("idempotency_key", "")):
-            yield key  # we exported it
+        if id := gate_id(operation):
+            yield id
             return
         name, recorded = self._call_of(operation)
         if (action := self.actions.get(name)) and not action.execution.repeatable:
-            for given in {key or None, None}:
+            for given in {operation.get("idempotency_key") or None, None}:
                 call = Call(name, recorded, recorded, _NOBODY, case, given, None, None)
                 yield identify(call, action).operation
 
@@ -143,7 +174,11 @@ class Restored:
 
     def records(self, facts: Facts) -> Records:
         """Reads go through `facts`, so that each is made once and is kept on the receipt."""
-        own = {"pursuant.operation": self._operation, "pursuant.approval": self._approval}
+        own = {
+            "pursuant.operation": self._operation,
+            "pursuant.approval": self._approval,
+            "pursuant.question": self._question,
+        }
 
         def read(name: str, key: str) -> Mapping[str, Any]:
             if (source := facts.sources.get(name, own.get(name))) is None:
@@ -158,6 +193,12 @@ class Restored:
         with self.ledger.read() as db:
             intent = operations.get(db, id) if id.isprintable() else None
         return {"status": STATUS.get(intent.state, "cancelled")} if intent else None
+
+    def _question(self, id: str) -> dict[str, Any] | None:
+        policy = self.current()
+        if id not in policy._project.questions:
+            return None
+        return {"status": "completed" if id in policy._answers.given else "awaiting"}
 
     def _approval(self, key: str) -> dict[str, Any] | None:
         """The key is a held receipt's id, a slash, and the rule that asked for approval."""

@@ -1,0 +1,125 @@
+"""What one ledger would not run twice, the gate that takes the case over does not run either."""
+
+from datetime import timedelta
+
+import pytest
+
+from pursuant import Actor, Gate
+from tests.handoff.cases import AGENT, CREDIT, action, case
+from tests.projects import project, question
+
+EMAIL = {"once": ["email"]}
+PERIOD = {"once": ["period"], "args": {"period": "time", "why": "text"}}
+SUM = {"args": {"sum": "money"}}
+
+
+def gate_for(shop, pay, **keys):
+    folder = project(shop.folder / f"own{len(shop.opened)}", {"pay": pay}, **keys)
+    shop.opened.append(Gate.open(folder, shop.new_ledger(), tools={"pay": shop.pay}))
+    return shop.opened[-1]
+
+
+def handed_over(shop, pay, arguments, key=None, **keys):
+    first, second = gate_for(shop, pay, **keys), gate_for(shop, pay, **keys)
+    first.call("pay", arguments, actor=AGENT, case="c", key=key)
+    second.restore(first.checkpoint("c"), case="c")
+    return second
+
+
+@pytest.mark.parametrize("failure, expected", [(None, "refused"), (TimeoutError(), "held")])
+@pytest.mark.parametrize(
+    "pay, key, first, again",
+    [
+        (EMAIL, None, {"email": "a@example.com", "why": "Late."}, {"why": "It was late."}),
+        ({"once": ["bill", "iban"]}, None, {"bill": 1, "iban": "XX00", "memo": "a"}, {"memo": "b"}),
+        ({"once": ["id"]}, None, {"id": 2**63 + 1, "memo": "a"}, {"memo": "b"}),
+        ({}, "k", {"amount": 20, "why": "Late."}, {"why": "It was late."}),
+        (
+            PERIOD,
+            None,
+            {"period": "2026-10-01T00:00:00Z", "why": "a"},
+            {"period": "2026-10-01T02:00:00+02:00", "why": "b"},
+        ),
+    ],
+)
+def test_a_repeat_is_known_in_every_case(shop, pay, key, first, again, failure, expected):
+    shop.failure = failure
+    gate = handed_over(shop, pay, first, key)
+    for name in ("c", "another"):
+        assert gate.call("pay", first | again, actor=AGENT, case=name, key=key).status == expected
+    assert len(shop.paid) == 1
+
+
+def test_another_spelling_of_money_is_a_repeat(shop):
+    gate = handed_over(shop, SUM, {"sum": {"amount": 20, "currency": "USD"}})
+    again = {"sum": {"amount": 20.0, "currency": "usd"}}
+    told = [gate.call("pay", again, actor=AGENT, case=name).status for name in ("c", "another")]
+    assert (told, len(shop.paid)) == (["refused", "held"], 1)
+
+
+def test_another_customer_is_not_taken_for_the_one_who_was_left_out(shop):
+    gate = handed_over(shop, EMAIL, {"email": "a@example.com", "amount": 20})
+    other = {"email": "b@example.com", "amount": 20}
+    told = [gate.call("pay", other, actor=AGENT, case=name).status for name in ("c", "another")]
+    assert told == ["held", "done"]  # in its own case, section 6.6 calls that a repeat
+
+
+@pytest.mark.parametrize(
+    "pay, recorded, given, expected",
+    [
+        (
+            PERIOD,
+            {"period": "2026-10-01T00:00:00Z"},
+            {"period": "2026-10-01T00:00:00+00:00"},
+            "refused",
+        ),
+        (
+            {"once": ["order", "email"]},
+            {"order": "A7", "why": "b"},
+            {"order": "A7", "email": "e"},
+            "held",
+        ),
+        ({"once": ["order", "email"]}, {"order": "A7"}, {"order": "B1", "email": "e"}, "done"),
+    ],
+)
+def test_another_vendors_operation_is_known_by_what_it_records(
+    shop, pay, recorded, given, expected
+):
+    gate = gate_for(shop, pay)
+    gate.restore(case(action("completed", call={"tool": "pay", "arguments": recorded})), case="c")
+    for name in ("c", "another"):
+        assert gate.call("pay", given | {"why": "a"}, actor=AGENT, case=name).status == expected
+
+
+@pytest.mark.parametrize("failure", [None, TimeoutError()])
+def test_a_plan_that_was_carried_out_before_it_arrived_is_not_run_again(durable_shop, failure):
+    shop = durable_shop
+    shop.failure = failure
+    first = shop.call("credit", key="mine", **CREDIT["arguments"])
+    shop.gate.restore(case(action(call=CREDIT, idempotency_key="theirs")), case="c")
+    assert (shop.call("credit", **CREDIT["arguments"]).id, len(shop.paid)) == (first.id, 1)
+
+
+def test_a_payment_older_than_the_checkpoint_is_not_the_one_that_it_plans(shop):
+    shop.now -= timedelta(days=1)
+    shop.call("credit", key="mine", **CREDIT["arguments"])
+    shop.now += timedelta(days=1)
+    shop.gate.restore(case(action(call=CREDIT, idempotency_key="theirs")), case="c")
+    assert (shop.call("credit", **CREDIT["arguments"]).repeat, len(shop.paid)) == (False, 2)
+
+
+def test_a_call_that_waited_for_an_answer_needs_only_the_answer(shop):
+    pay = {"rules": {"late": {"refuse": "args.days > answers.window"}}}
+    questions = {"window": question(30, 14)}
+    gate = handed_over(shop, pay, {"days": 20}, questions=questions)
+    without_the_question = gate_for(shop, {})
+    without_the_question.restore(gate.checkpoint("c"), case="c")
+    for each in (gate, without_the_question):
+        assert each.call("pay", {"days": 20}, actor=AGENT, case="c").status == "held"
+    gate.answer("window", 30, by=Actor("owner", keys=["policy:decide"]))
+    assert gate.call("pay", {"days": 20}, actor=AGENT, case="c").status == "done"
+
+
+def test_the_plan_of_an_abandoned_task_needs_a_person(shop):
+    shop.gate.restore(case(action(), task={"objective": "Repay.", "status": "abandoned"}), case="c")
+    assert "abandoned" in shop.call().message and shop.paid == []
