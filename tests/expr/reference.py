@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from pursuant.expr import tree
 
-UNKNOWN, MISSING = "<unknown>", "<missing>"
+UNKNOWN, MISSING, NO_FIELD = "<unknown>", "<missing>", "<no field>"
 ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 ARITHMETIC = {
     "+": operator.add,
@@ -19,7 +19,7 @@ ARITHMETIC = {
 
 
 def known(*values):
-    return not any(value is UNKNOWN or value is MISSING for value in values)
+    return not any(value is UNKNOWN or value is MISSING or value is NO_FIELD for value in values)
 
 
 def value_of(data):
@@ -70,14 +70,36 @@ def binary(op, a, b):
     return a + b if op == "+" and type(a) in (str, list) else UNKNOWN
 
 
-def call(name, of):
+def read(record, key):
+    if not known(key):
+        return UNKNOWN
+    is_whole = type(key) is Fraction and key.denominator == 1
+    if record is NO_FIELD:
+        return MISSING if is_whole or type(key) is str else UNKNOWN
+    if type(record) is dict and type(key) is str:
+        return value_of(record.get(key))
+    if known(record) and type(record) in (list, str) and is_whole:
+        return record[int(key)] if -len(record) <= key < len(record) else MISSING
+    return UNKNOWN
+
+
+def call(name, of, *start):
     if name == "len":
         return Fraction(len(of)) if known(of) and type(of) in (list, str) else UNKNOWN
     if type(of) is not list:
         return UNKNOWN
     if name in ("any", "all"):
         return either(of, name == "any")
+    if name == "list":
+        return of
+    if name in ("min", "max"):
+        best = of[0] if of and known(*of) else UNKNOWN
+        for item in of[1:]:
+            beats = binary("<" if name == "min" else ">", item, best)
+            best = UNKNOWN if beats is UNKNOWN else item if beats else best
+        return best
     assert name == "sum"
+    of = [*start, *of]
     summable = all(type(item) in (Fraction, bool) for item in of)
     return Fraction(sum(of)) if summable else UNKNOWN
 
@@ -92,14 +114,13 @@ def evaluate(node, names):
         case tree.Name(id):
             return names[id]
         case tree.Read(record, key):
-            record, key = of(record), of(key)
-            if type(record) is dict and known(key) and type(key) is str:
-                return value_of(record.get(key))
-            if type(record) is list and type(key) is Fraction and key.denominator == 1:
-                return record[int(key)] if -len(record) <= key < len(record) else MISSING
-            return UNKNOWN
+            found = read(of(record), of(key))
+            source = record.of if isinstance(record, tree.Read) else None
+            is_named = isinstance(key, tree.Const) and type(key.value) is str
+            is_field = is_named and tree.Name("facts") not in (record, source)
+            return NO_FIELD if found is MISSING and is_field else found
         case tree.Absent(value):
-            return UNKNOWN if of(value) is UNKNOWN else of(value) is MISSING
+            return UNKNOWN if of(value) is UNKNOWN else not known(of(value))
         case tree.Not(value):
             return negate(of(value))
         case tree.Logic(op, operands):
@@ -117,6 +138,6 @@ def evaluate(node, names):
             keeps = [truth(of(where, **{name: item})) if where else True for item in items]
             kept = [item for item, keep in zip(items, keeps, strict=True) if keep is True]
             return [of(element, **{name: item}) for item in kept] if known(*keeps) else UNKNOWN
-        case tree.Call(name, (argument,)):
-            return call(name, of(argument))
+        case tree.Call(name, arguments):
+            return call(name, *map(of, arguments))
     raise NotImplementedError(node)

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 numbers = st.sampled_from([0, 1, 2, -1, 0.1, 0.2, 0.3, Decimal("1.0"), Decimal("2.5")])
 texts = st.sampled_from(["a", "b", "ab"])
 FIELDS = {"n": numbers, "m": numbers, "p": st.booleans(), "q": st.booleans(), "s": texts}
+ABSENT = [f"facts{r}{end}" for r in ("", ".r", ".r.r") for end in (".no.n", ".no[0]", ".no[0].n")]
 records = st.fixed_dictionaries(FIELDS)
 complete_facts = st.fixed_dictionaries(
     {
         **FIELDS,
-        "r": records,
+        "r": st.fixed_dictionaries({**FIELDS, "r": records}),
         "ns": st.lists(numbers, max_size=3),
         "rs": st.lists(records, max_size=3),
     }
@@ -56,7 +57,7 @@ def expressions(kind, depth=3, holders=("facts", "facts.r"), wild=False, answers
 
     leaves = st.sampled_from(
         {
-            "number": [*reads("n", "m"), "0", "1", "facts.ns[0]", *answers * 3],
+            "number": [*reads("n", "m"), "0", "1", "facts.ns[0]", "facts.r.r.n", *answers * 3],
             "truth": [*reads("p", "q"), "True", "False"],
             "text": [*reads("s"), '"a"', '"b"'],
             "list": ["facts.ns", "[0, 1]"],
@@ -70,6 +71,9 @@ def expressions(kind, depth=3, holders=("facts", "facts.r"), wild=False, answers
         "number": [
             form("{} {} {}", number, one_of("+,-,*,/,//,%"), number),
             form("{}({})", one_of("sum,len"), items),
+            form("sum({}, {})", items, number),
+            form("{}({}, default={})", one_of("min,max"), items, number),
+            form("{}{}", one_of("+,-"), number),
             form(f"sum({{}} for {x} in facts.rs)", part("truth", x)),
         ],
         "truth": [
@@ -86,7 +90,7 @@ def expressions(kind, depth=3, holders=("facts", "facts.r"), wild=False, answers
                 *[part("truth", x)] * 2,
             ),
         ],
-        "text": [form("{} + {}", text, text)],
+        "text": [form("{} + {}", text, text), form("{}[{}]", text, one_of("0,1,-1"))],
         "list": [
             form("[{}, {}]", number, number),
             form(f"[{{}} for {x} in facts.rs if {{}}]", part("number", x), part("truth", x)),
@@ -95,7 +99,7 @@ def expressions(kind, depth=3, holders=("facts", "facts.r"), wild=False, answers
     forms.append(form("{} if {} else {}", part(kind), truth, part(kind)))
     if wild:
         anything = st.one_of(number, truth, text, items)
-        forms += [anything, form("{} is None", anything)]
+        forms += [anything, form("{} is None", anything | st.sampled_from(ABSENT))]
     return st.one_of(*forms, leaves)
 
 

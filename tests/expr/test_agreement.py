@@ -4,14 +4,16 @@ from hypothesis import strategies as st
 from pursuant.base.errors import Place
 from pursuant.expr.compiler import compile_function
 from pursuant.expr.parser import parse
-from pursuant.expr.values import Missing, Unknown
+from pursuant.expr.values import Missing, NoField, Unknown
 from tests.expr import reference
 from tests.expr.strategies import complete_facts, expressions, hidden_in, without
 
 
 def in_reference_terms(value):
     if isinstance(value, Unknown):
-        return reference.MISSING if isinstance(value, Missing) else reference.UNKNOWN
+        return {Missing: reference.MISSING, NoField: reference.NO_FIELD}.get(
+            type(value), reference.UNKNOWN
+        )
     if isinstance(value, list):
         return [in_reference_terms(item) for item in value]
     return reference.value_of(value)

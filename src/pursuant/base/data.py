@@ -68,10 +68,7 @@ def plain(value: Any, where: str, *, lenient: bool = False, marked: bool = False
             if marked and not all(isinstance(key, _KEYS) for key in fields):
                 return Unreadable("a record whose keys are not text")
             if lenient or all(isinstance(key, str) for key in fields):
-                return {
-                    str(k.value if isinstance(k, Enum) else k): copy(v, f"{path}.{k}", depth + 1)
-                    for k, v in fields.items()
-                }
+                return {field_name(k): copy(v, f"{path}.{k}", depth + 1) for k, v in fields.items()}
             raise bad_input("not-data", f"{path} has a key that is not text")
         elif isinstance(item, list | tuple | set | frozenset):
             items = item if isinstance(item, list | tuple) else sorted(item, key=repr)
@@ -82,6 +79,11 @@ def plain(value: Any, where: str, *, lenient: bool = False, marked: bool = False
         raise bad_input("not-data", f"{path} is {describe(item)}, which a policy cannot read")
 
     return copy(value, where, 0)
+
+
+def field_name(key: Any) -> str:
+    """The text that a mapping's key becomes in plain data."""
+    return str(key.value if isinstance(key, Enum) else key)
 
 
 def fields_of(item: Any) -> Mapping[Any, Any] | None:

@@ -31,6 +31,7 @@ _RUNTIME = {
     "members": values.members,
     "negate": logic.negate,
     "read": values.read,
+    "read_field": values.read_field,
     "time": functions.time,
     "truth": logic.truth,
     "unknown_among": values.unknown_among,
@@ -151,7 +152,8 @@ class _Writer:
         is_field = isinstance(node.key, tree.Const) and type(node.key.value) is str
         simple = f"type({of}) is dict" + ("" if is_field else f" and type({key}) is str")
         x = self.assign(f"{of}.get({key}) if {simple} else None")
-        self.emit(f"if type({x}) not in READY: {x} = read({of}, {key}, ({', '.join(path)}))")
+        general = f"{'read_field' if is_field else 'read'}({of}, {key}, ({', '.join(path)}))"
+        self.emit(f"if type({x}) not in READY: {x} = {general}")
         return _Slot(x.name, path)
 
     def binary(self, node: tree.Binary, scope: Scope) -> _Slot:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from pursuant.base.data import describe
+from pursuant.base.data import describe, field_name
 from pursuant.expr.values import (
     KINDS,
     LONG_TEXT,
@@ -92,8 +92,13 @@ def equal(left: Any, right: Any, budget: Budget) -> Truth:
             return False
         pairs = zip(left, right, strict=True)
     elif type(left) is dict:
-        if left.keys() != right.keys():
+        if len(left) != len(right):
             return False
+        if left.keys() != right.keys():
+            spend(budget, len(left))
+            left, right = ({field_name(k): v for k, v in each.items()} for each in (left, right))
+            if left.keys() != right.keys():
+                return False
         pairs = zip(left.values(), (right[key] for key in left), strict=True)
     elif type(left) is frozenset:
         return combine((subset(left, right, budget), subset(right, left, budget)), False)

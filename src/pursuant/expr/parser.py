@@ -1,4 +1,4 @@
-"""The short form's expressions, a subset of Python, to the tree. Nothing here is evaluated."""
+"""The short form's expressions, a subset of Python, to the tree."""
 
 from __future__ import annotations
 
@@ -16,8 +16,9 @@ from pursuant.base.data import is_sane
 from pursuant.base.errors import InputError, Place, bad_input, shorten, suggest
 from pursuant.base.text import plain_typography
 from pursuant.expr import tree
-from pursuant.expr.functions import FUNCTIONS, accepts
+from pursuant.expr.functions import FUNCTIONS, accepts, call
 from pursuant.expr.tree import Node
+from pursuant.expr.values import Unknown
 
 _OPERATORS: dict[type, str] = {
     ast.Eq: "==",
@@ -38,6 +39,12 @@ _OPERATORS: dict[type, str] = {
 }
 BUILT_IN = (*FUNCTIONS, "default")
 _SPELLINGS = {"true": True, "false": False, "null": None}  # as YAML and JSON write them
+_LITERALS = {  # the functions that stand for a literal, and how one is written
+    "time": 'write time("2026-10-31T00:00:00Z"), or time("2026-10-31", "Europe/Paris")',
+    "date": 'write date("2026-10-31")',
+    "money": 'write money(500, "USD")',
+    "minor_units": 'write minor_units(50000, "USD")',
+}
 
 # The names in scope, each with its fields if they are all known.
 Names = Mapping[str, Collection[str] | None]
@@ -169,8 +176,9 @@ class _Parser:
                 return tree.Logic("or" if isinstance(op, ast.Or) else "and", self.nodes(operands))
             case ast.UnaryOp(ast.Not(), operand):
                 return tree.Not(self.node(operand))
-            case ast.UnaryOp(ast.USub(), operand):
-                return tree.Binary("*", self.node(operand), tree.Const(-1))
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as op, operand):
+                sign = -1 if isinstance(op, ast.USub) else 1
+                return tree.Binary("*", self.node(operand), tree.Const(sign))
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 return tree.Binary(_OPERATORS[type(op)], self.node(left), self.node(right))
             case ast.Compare():
@@ -192,6 +200,9 @@ class _Parser:
                 return tree.Call("record", (self.loop(ast.Tuple([key, value]), loops),))
             case ast.Call(ast.Name(name), arguments, []):
                 return self.call(name, arguments)
+            case ast.Call(ast.Name("min" | "max" as name), [of], [ast.keyword("default", empty)]):
+                has_items = tree.Call("list", (self.node(of),))
+                return tree.If(has_items, self.call(name, [of]), self.node(empty))
             case ast.Call(ast.Attribute(_, name)):
                 help = f"write {name}(x) instead of x.{name}()" if name in FUNCTIONS else ""
                 raise self.refuse(syntax, help or "a dot reads a field; there are no methods")
@@ -284,7 +295,16 @@ class _Parser:
             case "money" | "number", [ast.Constant(str(figure)), *_]:
                 help = "write the number without quotes"
                 raise self.error("bad-expression", f'{name}() is given the text "{figure}"', help)
-        return tree.Call(name, self.nodes(arguments))
+        nodes = self.nodes(arguments)
+        # Not a let's parameter: the let may test it before it makes this call.
+        if name in _LITERALS and all(isinstance(each, ast.Constant) for each in arguments):
+            self.check_literal(name, [each.value for each in nodes if isinstance(each, tree.Const)])
+        return tree.Call(name, nodes)
+
+    def check_literal(self, name: str, values: list[object]) -> None:
+        """One that cannot be read would hold every call that reaches it."""
+        if isinstance(result := call(name, [limits.EXPRESSION_STEPS], *values), Unknown):
+            raise self.error("bad-expression", min(result.causes).text, _LITERALS[name])
 
     def expand(self, name: str, arguments: list[ast.expr]) -> Node:
         definition, calling = self.defined[name], (*self.frame.calling, name)

@@ -14,6 +14,7 @@ from pursuant.base import limits
 from pursuant.base.data import Unreadable, describe, exact, is_sane, plain
 from pursuant.base.errors import InputError, shorten
 from pursuant.base.money import Money
+from pursuant.expr.keys import find
 
 
 class Cause(NamedTuple):
@@ -44,6 +45,12 @@ class Missing(Unknown):
     Whatever is computed from it is a plain `Unknown`: a field of a missing record is not known
     to be absent, and neither is a record of a source that is down.
     """
+
+    __slots__ = ()
+
+
+class NoField(Missing):
+    """A field that a known record lacks. Unlike a missing record, it is known to hold nothing."""
 
     __slots__ = ()
 
@@ -193,23 +200,39 @@ def fetch(records: Any, key: Any) -> Any:
     """One record of a source, a mapping or a function; None if there is none."""
     key = int(key) if type(key) is Decimal else key
     if isinstance(records, Mapping):
-        found = records.get(key)
-        return records.get(key_text(key)) if found is None and type(key) is not str else found
+        if (found := records.get(key)) is not None or (text := key_text(key)) is None:
+            return found
+        found = None if type(key) is str else records.get(text)
+        return find(records, text) if found is None else found
     return records.get(key) if isinstance(records, Source) else records(key)
 
 
 def read(of: Any, key: Any, path: Path) -> Any:
     if isinstance(of, Unknown) or isinstance(key, Unknown):
+        if type(of) is NoField and key_text(key) is not None:
+            return Missing(*of.causes)
         return unknown_among((of, key))
     if isinstance(of, dict | Source):
         if key_text(key) is not None:
             return adopt(fetch(of, key), path)
-    elif type(of) is list:
+    elif type(of) in (list, str):
         if type(key) is int:
             return adopt(of[key] if -len(of) <= key < len(of) else None, path)
     elif type(of) is Money and key in ("amount", "currency"):
         return getattr(of, key)
     return error(f"{spell(path)} cannot be read: {spell(path[:-1])} is {describe(of)}")
+
+
+def read_field(of: Any, name: str, path: Path) -> Any:
+    """`read`, of a name that the rule spells out.
+
+    `facts.SOURCE` and `facts.SOURCE.KEY` are not fields. One that is not there may be misspelt, or
+    left out of a call, and so is not known to be empty.
+    """
+    found = read(of, name, path)
+    if type(found) is Missing and (len(path) > 3 or path[0] != "facts"):
+        return NoField(*found.causes)
+    return found
 
 
 def members(of: Any, budget: Budget, path: Path = ("list",)) -> list[Any] | Unknown:
