@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from pursuant import Actor, Gate, Policy, PolicyError
+from pursuant import Actor, Gate, InputError, Policy, PolicyError
 from pursuant.gate.decision import decide_again
 from pursuant.questions.model import Answer
 from pursuant.sources.cites import Cite
@@ -464,3 +464,24 @@ def test_a_gap_with_no_wording_does_not_stop_a_draft(tmp_path):
     draft = ONTOLOGY.replace("conflict: Two windows, proposed: Pick one", "")
     policy = Policy.load(write(tmp_path, {"claims.yaml": draft}) / "claims.yaml")
     assert "say about SETTLE:in_time?" in settle(policy, "young").message
+
+
+def test_now_is_any_integer_and_no_other_number(load):
+    policy = load(FILLED)
+    for now in (0, 1.0, 2592000000, "1970-01-01T00:00:00.0005Z"):
+        assert settle(policy, "old", now=now).result == "PAID"
+    with pytest.raises(InputError, match="whole number of milliseconds"):
+        settle(policy, "old", now=1.5)
+
+
+def test_decide_takes_the_actors_and_times_of_the_specification(load, tmp_path):
+    load(FILLED + "pass: [look]\n")
+    odd = {"id": "", "kind": "a\nb", "keys": ["", "k" * 300, "claims:pay"]}
+    call = {"action": "SETTLE", "arguments": {"claim_id": "old"}, "facts": SNAPSHOT, "scope": "s1"}
+    changes = [{}, {"now": 1.0}, {"now": 1.5}, {"actor": {"id": 7}}, {"action": "look", "now": 0}]
+    lines = (json.dumps({**call, "actor": odd, "now": 2592000000, **each}) for each in changes)
+    done = pursuant("decide", "-p", tmp_path, stdin="\n".join(lines))
+    said = [
+        each.get("result") or each["kind"] for each in map(json.loads, done.stdout.splitlines())
+    ]
+    assert said == ["PAID", "PAID", "bad-call", "bad-name", "bad-name"]

@@ -27,9 +27,12 @@ class Actor:
         if isinstance(keys, str | Mapping) or not isinstance(keys, Iterable):
             raise bad_input("bad-actor", f"an actor's keys must be a list, not {describe(keys)}")
         held = tuple(check_name(key, "an actor's key") for key in keys)
-        object.__setattr__(self, "id", check_name(id, "an actor's id"))
-        object.__setattr__(self, "kind", check_name(kind, "an actor's kind"))
-        object.__setattr__(self, "keys", held)
+        self._set(check_name(id, "an actor's id"), check_name(kind, "an actor's kind"), held)
+
+    def _set(self, id: str, kind: str, keys: tuple[str, ...]) -> None:
+        object.__setattr__(self, "id", id)
+        object.__setattr__(self, "kind", kind)
+        object.__setattr__(self, "keys", keys)
         object.__setattr__(self, "_record", self.to_dict())
 
     @classmethod
@@ -43,3 +46,15 @@ class Actor:
 
     def to_dict(self) -> dict[str, Any]:
         return {"id": self.id, "kind": self.kind, "keys": list(self.keys)}
+
+
+def actor_of_any_text(data: Any) -> Actor:
+    """As `Actor.from_dict`, with names that no ledger could hold. Never give one to a gate."""
+    if isinstance(data, Mapping) and isinstance(keys := data.get("keys", []), list):
+        id: Any = data.get("id")
+        kind = data.get("kind", "agent")
+        if all(isinstance(name, str) for name in (id, kind, *keys)):
+            actor = object.__new__(Actor)
+            actor._set(id, kind, tuple(keys))
+            return actor
+    return Actor.from_dict(data)

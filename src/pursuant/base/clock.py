@@ -8,6 +8,8 @@ from decimal import Decimal
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
+from pursuant.base.errors import bad_input
+
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _OFFSET = re.compile(r"([+-])([01][0-9]|2[0-3]):([0-5][0-9])")
 
@@ -41,6 +43,23 @@ def moment(value: object, zone: tzinfo | None = None) -> datetime:
         return parsed.astimezone(UTC)
     except ArithmeticError:
         raise ValueError(f"{value!r:.60} is out of range for a time") from None
+
+
+def read_now(value: object, name: str = "now", *, early: bool = False) -> datetime:
+    """The time of a call. Raises `InputError`.
+
+    Today's epoch seconds, read as milliseconds, are in the early 1970s, when no window has closed
+    yet. Such a number is refused unless `early` times are expected.
+    """
+    try:
+        when = moment(value)
+    except ValueError as error:
+        raise bad_input("bad-call", f"{name}: {error}") from None
+    if not early and isinstance(value, int | float | Decimal) and 10**9 <= value < 10**11:
+        message = f"{name}: {value} looks like epoch seconds, and a number is read as milliseconds"
+        help = "multiply it by 1000, or give a time such as 2026-10-31T12:00:00Z"
+        raise bad_input("bad-call", message, help=help)
+    return when
 
 
 def _parse(text: str) -> datetime:

@@ -21,7 +21,7 @@ def decide(project: Project = HERE) -> None:
     """
     policy = Policy.load(project)
     status = 0
-    for line, call in read_calls(sys.stdin.buffer, "<stdin>"):
+    for line, call in read_calls(sys.stdin.buffer, "<stdin>", policy):
         if isinstance(call, InputError):
             warn(str(call))
             problem = call.problems[0]

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar, overload
 from sqlalchemy import Connection
 
 from pursuant.base.actor import Actor
-from pursuant.base.clock import moment, utc_now
+from pursuant.base.clock import read_now, utc_now
 from pursuant.checkpoint.ijson import Document
 from pursuant.checkpoint.model import Checkpoint, Statement
 from pursuant.checkpoint.restoration import Restoration
@@ -73,7 +73,7 @@ class Gate:
         """
         policy = project if isinstance(project, Policy) else Policy.load(project)
         wiring = Wiring(policy)
-        store = Ledger(ledger, lambda: moment(clock()))
+        store = Ledger(ledger, lambda: read_now(clock(), "clock"))
         wiring.subscribe(store)
         sources = wiring.sources(facts)
         admission = Admission(store, Versions(store, policy), sources, dict(reconcile or {}), lease)

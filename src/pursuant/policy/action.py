@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from pursuant.base.actor import Actor
+from pursuant.base.clock import read_now
 from pursuant.base.errors import bad_input, suggest
 from pursuant.base.money import Money
 from pursuant.base.shape import Entry
@@ -74,6 +75,14 @@ class Action(ABC):
     @abstractmethod
     def decide(self, call: Inputs, answers: Answers) -> Verdict:
         """Never raises for what a caller or a fact source gave it."""
+
+    def read_now(self, now: object) -> datetime:
+        """`now`, as it is given with a call that is only decided. Raises `InputError`."""
+        return read_now(now)
+
+    def read_actor(self, actor: object) -> Actor:
+        """`actor`, likewise."""
+        return Actor.from_dict(actor)
 
     def as_meant(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments that operations are told apart and totalled by."""

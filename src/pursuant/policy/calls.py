@@ -8,10 +8,11 @@ from datetime import datetime
 from typing import IO, Any
 
 from pursuant.base.actor import Actor
-from pursuant.base.clock import moment
+from pursuant.base.clock import read_now
 from pursuant.base.data import describe
 from pursuant.base.errors import InputError, Place, bad_input
 from pursuant.base.jsontext import AS_LINES, json_lines
+from pursuant.policy.policy import Policy
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +27,12 @@ class RecordedCall:
     scope: str | None = None
 
     @classmethod
-    def from_dict(cls, data: Any) -> RecordedCall:
-        """Members that are not part of a call are ignored. Raises `InputError`."""
+    def from_dict(cls, data: Any, policy: Policy | None = None) -> RecordedCall:
+        """Members that are not part of a call are ignored. Raises `InputError`.
+
+        The time and the actor are read as a gate reads them, unless the call is only for `policy`
+        to decide: an Avouch action takes what its specification does.
+        """
         if not isinstance(data, dict):
             message = f"a call must be a JSON object, not {describe(data)}"
             raise bad_input("bad-call", message, help=AS_LINES if isinstance(data, list) else "")
@@ -36,11 +41,10 @@ class RecordedCall:
         for name, kind, expected in _OPTIONAL:
             if not isinstance(data.get(name), kind | None):
                 raise _wrong(data, name, expected)
-        try:
-            now = None if data.get("now") is None else moment(data["now"])
-        except ValueError as error:
-            raise bad_input("bad-call", f"now: {error}") from None
-        actor = Actor.from_dict(data.get("actor"))
+        if (now := data.get("now")) is not None:
+            now = policy._read_now(data["action"], now) if policy else read_now(now)
+        action = policy._project.actions.get(data["action"]) if policy else None
+        actor = (action.read_actor if action else Actor.from_dict)(data.get("actor"))
         arguments, facts = data.get("arguments") or {}, data.get("facts") or {}
         return cls(data["action"], arguments, actor, now, facts, data.get("scope"))
 
@@ -52,10 +56,15 @@ def _wrong(data: dict[str, Any], name: str, expected: str) -> InputError:
     return bad_input("bad-call", f"{name} must be {expected}, not {describe(data.get(name))}")
 
 
-def read_calls(stream: IO[bytes], file: str) -> Iterator[tuple[int, RecordedCall | InputError]]:
+def read_calls(
+    stream: IO[bytes], file: str, policy: Policy | None = None
+) -> Iterator[tuple[int, RecordedCall | InputError]]:
     """Each line's number and its call, or the error that stands in its place."""
     for line, data in json_lines(stream, file):
         try:
-            yield line, data if isinstance(data, InputError) else RecordedCall.from_dict(data)
+            yield (
+                line,
+                data if isinstance(data, InputError) else RecordedCall.from_dict(data, policy),
+            )
         except InputError as error:
             yield line, InputError(*(replace(p, place=Place(file, line)) for p in error.problems))

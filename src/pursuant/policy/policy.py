@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pursuant.base.actor import Actor
-from pursuant.base.clock import moment
+from pursuant.base.clock import read_now
 from pursuant.base.data import describe, digest
 from pursuant.base.errors import PolicyError, bad_input, shorten, suggest
 from pursuant.base.folder import Folder
@@ -86,14 +86,16 @@ class Policy:
             raise bad_input("bad-name", f"action must be text, not {describe(action)}")
         if not isinstance(actor, Actor):
             raise bad_input("bad-actor", f"actor must be an Actor, not {describe(actor)}")
-        try:
-            when = _NO_CLOCK if now is None else moment(now)
-        except ValueError as error:
-            raise bad_input("bad-call", f"now: {error}") from None
+        is_ready = type(now) is datetime and now.tzinfo is UTC
+        when: Any = now if is_ready else _NO_CLOCK if now is None else self._read_now(action, now)
         if type(arguments) is not dict and isinstance(arguments, Mapping | None):
             arguments = dict(arguments or {})
         known = facts if type(facts) is dict else adopt(facts or {}, ("facts",))
         return self._decide(action, Inputs(arguments, actor, known, when, scope))
+
+    def _read_now(self, name: str, now: object) -> datetime:
+        action = self._project.actions.get(name)  # one that is unknown is refused at any time
+        return action.read_now(now) if action else read_now(now, early=True)
 
     def _decide(self, name: str, call: Inputs) -> Verdict:
         action = self._project.actions.get(name)

@@ -11,6 +11,7 @@ from typing import IO, Any
 from pursuant.base.errors import InputError, Place, bad_input
 from pursuant.base.jsontext import json_lines
 from pursuant.policy.calls import RecordedCall
+from pursuant.policy.policy import Policy
 
 STDIN = Path("-")
 
@@ -31,14 +32,16 @@ def open_calls(path: Path) -> tuple[IO[bytes], str]:
         raise bad_input("unreadable-file", message, Place(str(path))) from None
 
 
-def read_lines(stream: IO[bytes], file: str) -> Iterator[Line | InputError]:
+def read_lines(
+    stream: IO[bytes], file: str, policy: Policy | None = None
+) -> Iterator[Line | InputError]:
     for number, data in json_lines(stream, file):
         place = Place(file, number)
         try:
             yield (
                 data
                 if isinstance(data, InputError)
-                else Line(place, data, RecordedCall.from_dict(data))
+                else Line(place, data, RecordedCall.from_dict(data, policy))
             )
         except InputError as error:
             yield placed(error, place)

@@ -49,7 +49,7 @@ def run_file(policy: Policy, path: Path) -> Iterator[Result | InputError]:
     """A scenario that cannot be read gives its error, and the rest still run."""
     try:
         is_yaml = path.suffix.lower() in _YAML
-        lines = list(_from_yaml(path) if is_yaml else read_lines(*open_calls(path)))
+        lines = list(_from_yaml(path, policy) if is_yaml else read_lines(*open_calls(path), policy))
     except InputError as error:
         lines = [error]
     for line in lines or [bad_input("no-scenarios", f"{path} has no scenarios", Place(str(path)))]:
@@ -62,7 +62,7 @@ def run_file(policy: Policy, path: Path) -> Iterator[Result | InputError]:
             yield placed(error, line.place)
 
 
-def _from_yaml(path: Path) -> Iterator[Line | InputError]:
+def _from_yaml(path: Path, policy: Policy) -> Iterator[Line | InputError]:
     file = str(path)
     data, start = load_yaml(decode(read_bytes(path), file), file), Place(file, 1)
     defaults: dict[str, Any] = {}
@@ -77,7 +77,7 @@ def _from_yaml(path: Path) -> Iterator[Line | InputError]:
         try:
             own = Entry(item, "a scenario", place, ("name", "note", "expect", *_CALL)).map
             whole = plain({**defaults, **own}, "the scenario")
-            yield Line(Place(file, place.line), whole, RecordedCall.from_dict(whole))
+            yield Line(Place(file, place.line), whole, RecordedCall.from_dict(whole, policy))
         except InputError as error:
             yield placed(error, place)
 

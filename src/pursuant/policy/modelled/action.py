@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,8 +13,10 @@ from pursuant.avouch.deciding import Ontology, checked_now
 from pursuant.avouch.declarations import condition_of, mapping, parameters_of, rows_of
 from pursuant.avouch.results import INDETERMINATE, CannotDecide, Outcome
 from pursuant.avouch.snapshot import View
-from pursuant.avouch.types import texts
-from pursuant.base.errors import shorten
+from pursuant.avouch.types import double, texts
+from pursuant.base.actor import Actor, actor_of_any_text
+from pursuant.base.clock import read_now
+from pursuant.base.errors import bad_input, shorten
 from pursuant.expr.values import Unknown
 from pursuant.policy.action import Action, Execution, Inputs
 from pursuant.policy.modelled.facts import FactStore, milliseconds
@@ -88,6 +91,15 @@ class ModelledAction(Action):
     @cached_property
     def _permission_cites(self) -> list[Cite]:
         return cites_in(self.raw.get("permission"))
+
+    def read_now(self, now: object) -> datetime:
+        """The specification takes any integer as milliseconds, and no other number."""
+        if (number := double(now)) is not None and not number.is_integer():
+            raise bad_input("bad-call", f"now: {number} is not a whole number of milliseconds")
+        return read_now(now if number is None else int(number), early=True)
+
+    def read_actor(self, actor: object) -> Actor:
+        return actor_of_any_text(actor)
 
     def decide(self, call: Inputs, answers: Answers) -> Verdict:
         try:
