@@ -147,3 +147,51 @@ def test_coverage_lists_rules_that_nothing_cites(folder):
         ("policy#limits", 14, "Pay $5.50."),
     ]
     assert (result.returncode, coverage["cited"]) == (0, 6)
+
+
+def warnings(folder):
+    found = json.loads(pursuant("check", "-p", folder, "--json").stdout)["warnings"]
+    return [(each["kind"], each["key"], each["line"]) for each in found]
+
+
+def test_a_decision_dated_in_the_future_is_a_warning_while_it_is_in_force(folder):
+    row = "| 2962-01-01 | goodwill | 5 | dana |\n"
+    (folder / "decisions.md").write_text(register(row))
+    assert warnings(folder) == [("decision-postdated", "goodwill", 7)]
+    mended = "| 2020-01-01 (supersedes 2962-01-01) | goodwill | 6 | dana |\n"
+    (folder / "decisions.md").write_text(register(row + mended))
+    assert warnings(folder) == []
+
+
+def test_prose_that_names_a_question_is_a_warning(folder):
+    prose = (
+        "Newest last. We sell windows. <!-- window -->",
+        "2026-10-01, Ana: **window** is 14.",
+        "> How much goodwill credit may an agent give? $5.",
+        "### Window",
+    )
+    (folder / "decisions.md").write_text(register().replace("None.", "\n\n".join(prose)))
+    found = [("window", 7), ("goodwill", 9), ("window", 11)]
+    assert warnings(folder) == [("not-a-row", *each) for each in found]
+
+
+def test_a_tool_under_pass_is_not_counted_as_an_action(tmp_path):
+    folder = project(tmp_path, {"pay": {}}, **{"pass": ["look"]})
+    assert pursuant("check", "-p", folder).stdout == "ok: 1 action, 0 open questions\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (
+            "a.md",
+            "We refund only if:\n\n- It is unused.\n  1. in its box\n\nThanks\n\nSee:\n- us\n",
+        ),
+        ("a.html", "<p>We refund only if:<ul>\n<li>It is unused.\n<li>in its box</ul>\n<p>Thanks"),
+    ],
+)
+def test_coverage_lists_the_items_under_a_rule(tmp_path, file, text):
+    (project(tmp_path, {}, sources={"a": file}) / file).write_text(text)
+    found = json.loads(pursuant("check", "-p", tmp_path, "--coverage", "--json").stdout)
+    quotes = [each["quote"] for each in found["coverage"]["uncited"]]
+    assert quotes == ["We refund only if:", "It is unused.", "in its box"]

@@ -47,6 +47,18 @@ def test_every_other_byte_is_kept(folder, gate, encoding, newline, end):
     assert (folder / "decisions.md").read_bytes() == saved(after)
 
 
+def test_blank_lines_between_rows_are_kept(folder, gate):
+    last = "| 2026-09-02 | goodwill | 6 | dana |\n"
+    before = register(f"| 2026-09-01 | goodwill | 5 | dana |\n\n{last}", f"\n{CLOSED}\n{KEPT}")
+    (folder / "decisions.md").write_text(before, encoding="utf-8")
+    gate.answer("window", 30, by=OWNER)
+    after = before.replace(CLOSED, "").replace(
+        last, last + "| 2026-10-31 | window | 30 | owner |\n"
+    )
+    assert (folder / "decisions.md").read_text(encoding="utf-8") == after
+    assert answers_in(folder) == {"goodwill": 6, "window": 30}
+
+
 def test_a_link_stays_a_link_and_a_mode_stays(folder, gate, tmp_path):
     real = (folder / "decisions.md").rename(tmp_path / "real.md")
     real.chmod(0o640)

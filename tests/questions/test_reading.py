@@ -92,7 +92,9 @@ def test_a_date_is_never_guessed(folder, written, said):
         ("## Decisions OPEN", "## Decisions OPNE", 11, "under another heading"),
         ("## Decisions made", "## Decisions mad", 5, "under another heading"),
         (GOOD, "", 1, 'no heading "Decisions OPEN"'),
-        (OPEN, OPEN + "\n", 14, "not in a table"),
+        (ROW, ROW + "\n| 2026-08-26 | Who? |\n", 15, "not in a table"),
+        (ROW, ROW + "\n| Question | Date | Blocks |\n" + ROW, 15, "not in a table"),
+        (ROW, ROW + "\nLater:\n\n" + ROW, 17, "not in a table"),
         (OPEN, OPEN.replace("|---|---|---|", "|---|---|"), 11, "not in a table"),
         (OPEN, "", 11, "not in a table"),
         (ROW, "    " + ROW, 13, "not in a table"),
@@ -112,6 +114,21 @@ def test_a_malformed_register_is_an_error_with_its_line(folder, old, new, line, 
     found = problem(folder, GOOD.replace(old, new))
     assert (found.place.file, found.place.line) == ("decisions.md", line)
     assert said in found.message
+
+
+def test_a_table_goes_on_after_blank_lines(folder):
+    rows = "\n| 2026-09-01 | window | 30 | dana |\n \n\n2026-09-02 | window | 14 | dana\n\nSo.\n"
+    read(folder, register(rows, f"\n{ROW}\n| 2026-08-26 | Who? | {REFUND} |\n"))
+    loaded = Policy.load(folder)
+    held = loaded.decide(REFUND, {"charge_id": "ch_1"}, actor=AGENT)
+    assert (loaded.answers, held.questions[-1][:4]) == ({"window": 14}, "who-")
+
+
+@pytest.mark.parametrize("value", [["a"], {"n": 3}])
+def test_a_reading_that_no_register_could_hold_says_what_to_do(tmp_path, value):
+    questions = {"q": {"ask": "Which?", "readings": [{"value": value}]}}
+    with pytest.raises(PolicyError, match="give each reading a name"):
+        Policy.load(project(tmp_path, {}, questions=questions))
 
 
 def test_rows_in_fences_and_comments_are_not_rows(folder):

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from pursuant.base.clock import utc_now
 from pursuant.base.errors import InputError, bad_input
 from pursuant.base.folder import Folder
 from pursuant.cli.options import HERE, AsJson, Project
@@ -14,6 +15,7 @@ from pursuant.cli.output import counted, say, say_json
 from pursuant.connectors.declared import read_declared
 from pursuant.connectors.desk_settings import read_desk
 from pursuant.policy import checking
+from pursuant.policy.action import PassedAction
 from pursuant.policy.coverage import Coverage, coverage
 from pursuant.policy.loader import locate, read_project
 from pursuant.policy.project import Project as LoadedProject
@@ -48,8 +50,8 @@ def check(
         raised = [id for id, each in loaded.questions.items() if each.is_raised(loaded.answers)]
         open_ones = [id for id in raised if id not in loaded.answers]
         found = counted(len(report.violations), "violation") if report.violations else "ok"
-        actions = counted(len(loaded.actions), "action")
-        counts = [actions, counted(len(open_ones), "open question")]
+        actions = [each for each in loaded.actions.values() if not isinstance(each, PassedAction)]
+        counts = [counted(len(actions), "action"), counted(len(open_ones), "open question")]
         counts += [f"{len(report.waived)} waived"] if report.waived else []
         counts += [f"{len(report.not_checked)} not checked"] if report.not_checked else []
         say(f"{found}: {', '.join(counts)}")
@@ -66,7 +68,7 @@ def _check(folder: Folder, file: str) -> tuple[LoadedProject, checking.Report]:
         from pursuant.checkpoint.settings import read_settings
 
         read_settings(loaded.entry, loaded.actions)
-    return loaded, checking.check(loaded)
+    return loaded, checking.check(loaded, utc_now().date())
 
 
 def _say_sarif(project: Path) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from pursuant.base.errors import Problem
@@ -50,9 +51,9 @@ def obstacles(project: Project) -> list[Problem]:
     return problems
 
 
-def check(project: Project) -> Report:
+def check(project: Project, today: date | None = None) -> Report:
     report = Report()
-    report.add([*check_support(project), *check_register(project), *check_reserved(project)])
+    report.add([*check_support(project), *check_register(project, today), *check_reserved(project)])
     if project.ontology is not None:
         from pursuant.policy.modelled.check import check_ontology
         from pursuant.policy.modelled.needs import never_decided, unused_answers

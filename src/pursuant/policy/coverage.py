@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from pursuant.base.errors import Place
-from pursuant.base.text import plain_typography
+from pursuant.base.errors import InputError, Place
+from pursuant.base.text import decode, plain_typography
 from pursuant.policy.project import Project
 from pursuant.policy.rules import RuleAction
 from pursuant.sources.cites import Cite
@@ -32,6 +32,8 @@ _RULE_LIKE = re.compile(
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bU\.S)[.!?]+[\"'”’)]*\s+(?![a-z])|[。！？]"
 )
+_CONDITIONAL = re.compile(r"\b(if|when|whenever|provided|as long as)\b", re.IGNORECASE)
+_ITEM = re.compile(r"^[\s>]*([-*+•◦▪–]|\(?([0-9]{1,3}|[a-z])[.)])\s|<li\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +63,9 @@ def coverage(project: Project) -> Coverage:
         if document.file == project.decisions.register.file:
             continue
         spans = [span for home, span in located if home is document]
+        items = set(_items_of_rules(document, _source_lines(project, document)))
         for index, passage in enumerate(document.passages):
-            for start, end in _rule_like(passage):
+            for start, end in _rule_like(passage, index in items):
                 if any(_overlaps(span, index, start, end) for span in spans):
                     found.cited += 1
                 else:
@@ -85,12 +88,35 @@ def _cites(project: Project) -> Iterator[Cite]:
         yield from (claim.cite for claim in claims_of(project.ontology))
 
 
-def _rule_like(passage: Passage) -> Iterator[tuple[int, int]]:
+def _source_lines(project: Project, document: Document) -> list[str]:
+    """They show which passages are items of a list. A PDF or a DOCX has none."""
+    data = project.folder.files.get(document.file) if document.unit == "line" else None
+    try:
+        return decode(data, document.file).split("\n") if data else []
+    except InputError:
+        return []
+
+
+def _items_of_rules(document: Document, lines: list[str]) -> Iterator[int]:
+    """The passages in a list that a rule leads into, as "We refund only if:" does."""
+    in_list = False
+    for index, passage in enumerate(document.passages):
+        text = plain_typography(passage.text).strip()
+        typed = "".join(lines[passage.line - 1 : passage.line]) or text
+        is_fragment = not lines and not (text[:1].isupper() and text.endswith("."))
+        if in_list and not passage.level and (_ITEM.search(typed) or is_fragment):
+            yield index
+        else:
+            lead = _SENTENCE_END.split(text)[-1] if text.endswith(":") else ""
+            in_list = bool(_RULE_LIKE.search(lead) or _CONDITIONAL.search(lead))
+
+
+def _rule_like(passage: Passage, is_item: bool) -> Iterator[tuple[int, int]]:
     text = "" if passage.level else passage.text
     starts = [0, *(found.end() for found in _SENTENCE_END.finditer(text))]
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
         sentence = " ".join(plain_typography(text[start:end]).split())
-        if _RULE_LIKE.search(sentence) and not sentence.endswith("?"):
+        if ((is_item and not start) or _RULE_LIKE.search(sentence)) and not sentence.endswith("?"):
             yield start, end
 
 

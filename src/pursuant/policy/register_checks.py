@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date, timedelta
 from difflib import get_close_matches
 from urllib.parse import unquote, urlsplit
 
@@ -15,11 +16,12 @@ from pursuant.policy.register import names_in
 from pursuant.questions.register import wording
 
 
-def check_register(project: Project) -> Iterator[Problem]:
+def check_register(project: Project, today: date | None) -> Iterator[Problem]:
     yield from project.decisions.incomplete
     yield from contradictions(project)
-    for check in (_open_rows, _stray_answers, _stray_actions, _decisions_in_prose, _dead_links):
-        yield from (replace(problem, rule="register") for problem in check(project))
+    checks = (_open_rows, _stray_answers, _stray_actions, _lists, _answers_in_prose, _dead_links)
+    for found in (*(check(project) for check in checks), _postdated(project, today)):
+        yield from (replace(problem, rule="register") for problem in found)
 
 
 def _warning(kind: str, message: str, place: Place, help: str, key: str = "") -> Problem:
@@ -71,7 +73,7 @@ def _stray_actions(project: Project) -> Iterator[Problem]:
                 yield _warning("unknown-name", message, row.place, f'did you mean "{close[0]}"?')
 
 
-def _decisions_in_prose(project: Project) -> Iterator[Problem]:
+def _lists(project: Project) -> Iterator[Problem]:
     register = project.decisions.register
     for kind, part in register.parts.items():
         if part.list_line:
@@ -79,6 +81,29 @@ def _decisions_in_prose(project: Project) -> Iterator[Problem]:
             message = f"only the rows of a table are read as {what}, and this is a list"
             place = Place(register.file, part.list_line)
             yield _warning("not-a-row", message, place, f"if these are {what}, make each a row")
+
+
+def _answers_in_prose(project: Project) -> Iterator[Problem]:
+    decisions = project.decisions
+    made = decisions.register.parts.get("made")
+    known = [*decisions.declared, *decisions.open_rows]
+    names = {wording(name): id for id in known for name in (id, project.questions[id].ask)}
+    names = {name: id for name, id in names.items() if len(name) > 1 and not name.isdigit()}
+    for text, place in made.prose if made else ():
+        said = f" {wording(text)} "
+        if id := next((id for name, id in names.items() if f" {name} " in said), None):
+            message = f"this names question {id}, and only the rows of a table are read as answers"
+            help = "if it is an answer, make it a row; if it explains one, put it under Reason"
+            yield _warning("not-a-row", message, place, help, id)
+
+
+def _postdated(project: Project, today: date | None) -> Iterator[Problem]:
+    for id, answer in project.answers.items():
+        # It may be tomorrow already where the decision was made.
+        if today and answer.date > today + timedelta(days=1) and answer.cite and answer.cite.place:
+            message = f"the decision on {id} is dated {answer.date}, and is in force already"
+            help = "give the day on which it was made; to start it later, add the row on that day"
+            yield _warning("decision-postdated", message, answer.cite.place, help, id)
 
 
 def _dead_links(project: Project) -> Iterator[Problem]:

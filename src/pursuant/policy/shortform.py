@@ -24,6 +24,10 @@ QUESTION_KEYS = (
 ACTION_KEYS = ("args", "let", "rules", "otherwise", *EXECUTION_KEYS)
 _ANSWER_TYPES = ("boolean", "number", "text", "integer")
 _RULE_KINDS = {"refuse": (), "approval": ("by",), "hold": ("question",)}  # and what each needs
+_NAME_THEM = (
+    "an answer is text, a number, or yes or no: give each reading a name, and let the rule look it"
+    ' up, as in {{"narrow": ["a"], "wide": ["a", "b"]}}[answers.{id}]'
+)
 
 
 def read_question(section: Entry, id: str, gaps: Collection[str] = ()) -> Question:
@@ -36,6 +40,9 @@ def read_question(section: Entry, id: str, gaps: Collection[str] = ()) -> Questi
     values = [*((r.value, r.place) for r in readings), *entry.items("options")]
     kind = entry.choice("type", _ANSWER_TYPES) if "type" in entry else None
     for value, place in values:
+        if isinstance(value, dict | list):
+            message = f"the answer to question {id} cannot be {describe(value)}"
+            raise bad_input("wrong-type", message, place, _NAME_THEM.format(id=id))
         kind = kind or next((name for name in _ANSWER_TYPES if SCALARS[name](value)), "text")
         if not SCALARS[kind](value):
             message = f"the answer to question {id} is {kind}, and this is {describe(value)}"

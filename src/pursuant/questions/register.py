@@ -78,6 +78,7 @@ class Part:
     tables: list[Table] = field(default_factory=list)
     none_line: int = 0  # where it says "None."
     list_line: int = 0  # where it has a list, outside any subsection
+    prose: list[tuple[str, Place]] = field(default_factory=list)  # all its other text
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,10 @@ def read_register(data: bytes, file: str) -> Register:
 class _Reader:
     def __init__(self, text: str, file: str) -> None:
         self.lines, self.tokens = text.split("\n"), parse_markdown(text, file)
+        if gaps := set(_gaps_in_tables(self.tokens, self.lines)):
+            # Markdown ends a table at a blank line. An empty row in its place moves no line.
+            filled = ("|" if index in gaps else line for index, line in enumerate(self.lines))
+            self.tokens = parse_markdown("\n".join(filled), file)
         self.register = Register(file)
         self.kind: Kind | None = None
         self.in_subsection = False
@@ -156,26 +161,29 @@ class _Reader:
             self.kind, self.in_subsection = kind, False
         elif self.kind and level > self.register.parts[self.kind].level:
             self.in_subsection = True
+            self.register.parts[self.kind].prose.append((text, self.place(first_line)))
         else:
             self.kind = None
 
     def prose(self, tokens: list[Token], part: Part, start: int, end: int) -> None:
         if not any(token.type == "fence" for token in tokens):
             self.no_rows_in(start, end)
-        if self.in_subsection:
-            return
-        if tokens[0].type.endswith("list_open"):
+        is_own = not self.in_subsection
+        if is_own and tokens[0].type.endswith("list_open"):
             part.list_line = part.list_line or start + 1
-        elif wording(" ".join(self.lines[start:end])) in ("none", "none yet"):
+        elif is_own and wording(" ".join(self.lines[start:end])) in ("none", "none yet"):
             part.none_line = start + 1
+        else:
+            texts = ((token, token.map) for token in tokens if token.type == "inline")
+            part.prose += [(visible_text(text), self.place(at[0] + 1)) for text, at in texts if at]
 
     def no_rows_in(self, start: int, end: int) -> None:
         text = _COMMENT.sub(lambda c: "\n" * c[0].count("\n"), "\n".join(self.lines[start:end]))
         for line, typed in enumerate(text.split("\n"), start + 1):
-            if self.kind and _ROW_LIKE.search(re.sub(r"`[^`]*`|^[\s>]+", "", typed)):
+            if self.kind and _is_row_like(typed):
                 help = (
                     "a table is a header, a line like |---|---| with as many cells, and its rows, "
-                    "with no indent and no other line between them"
+                    "with no indent and no other text between them"
                 )
                 raise self.malformed("this looks like a row, but is not in a table", line, help)
 
@@ -205,7 +213,7 @@ class _Reader:
         self.register.parts[self.kind].tables.append(table)
 
     def row(self, columns: list[str], inline: list[Token], line: int, kind: Kind) -> Row | None:
-        count = len(_CELL_BREAK.split(re.sub(r"^\||(?<!\\)\|$", "", self.lines[line - 1].strip())))
+        count = len(_cells(self.lines[line - 1]))
         seen = [visible_text(cell).strip() for cell in inline]
         if count <= len(columns) and wording(" ".join(seen)) in ("", "none"):
             return None
@@ -225,6 +233,35 @@ class _Reader:
             raise self.malformed("this row has no question", line)
         text = " | ".join(filter(None, seen))
         return Row(cells, typed, text, self.register.parts[kind].anchor, self.place(line))
+
+
+def _is_row_like(line: str) -> bool:
+    return bool(_ROW_LIKE.search(re.sub(r"`[^`]*`|^[\s>]+", "", line)))
+
+
+def _cells(line: str) -> list[str]:
+    return _CELL_BREAK.split(re.sub(r"^\||(?<!\\)\|$", "", line.strip()))
+
+
+def _gaps_in_tables(tokens: list[Token], lines: list[str]) -> Iterator[int]:
+    """The blank lines, from 0, after which a table plainly goes on."""
+    width = last = 0
+    for first, *_ in _blocks(tokens):
+        start, end = first.map or (0, 0)
+        if first.type == "table_open":
+            width = len(_cells(lines[start]))
+        elif first.type == "paragraph_open" and _goes_on(lines[last:start], lines[start], width):
+            yield from range(last, start)
+        else:
+            width = 0
+        last = end
+
+
+def _goes_on(between: list[str], line: str, width: int) -> bool:
+    """Not with another header, whose rows may have their cells in another order."""
+    if "".join(between).strip() or not _is_row_like(line) or len(cells := _cells(line)) != width:
+        return False
+    return not {"question", "answer"} & set(_columns(list(map(wording, cells)), None))
 
 
 def _columns(titles: list[str], kind: Kind | None) -> list[str]:
