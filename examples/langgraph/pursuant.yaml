@@ -5,6 +5,9 @@ actions:
     args: {charge_id: text, amount: number}
     once: [charge_id]
     rules:
+      not_positive:
+        refuse: args.amount <= 0
+        cite: {doc: policy, quote: "A refund is always more than zero."}
       above_limit:
         approval: args.amount > 500
         by: refunds:approve

@@ -46,6 +46,9 @@ actions:
   billing.grant_credit:
     args: {customer_id: text, amount: number}
     rules:
+      not_positive:
+        refuse: args.amount <= 0
+        cite: {doc: policy#goodwill, quote: "A credit is always more than zero."}
       too_generous:
         refuse: args.amount > answers.goodwill
         cite: {doc: policy#goodwill, quote: "We don't give more goodwill credit than the case deserves."}
