@@ -126,6 +126,26 @@ def test_from_the_anniversary_gives_back_the_running_month_too(desk, clock, leng
     assert desk.pay(id, actor=AGENT).value["amount"] == usd(dollars)
 
 
+@pytest.mark.parametrize(
+    ("joined", "starts", "ends", "asked"),
+    [
+        ("2026-01-15", "2026-03-01", "2026-04-01", "2026-03-20"),  # it began on the free plan
+        ("2026-02-28", "2026-02-28", "2026-03-31", "2026-03-29"),  # billed on the 31st
+        ("2026-11-01T04", "2026-11-01T04", "2026-12-01T05", "2026-12-01T04:30"),  # clocks go back
+    ],
+)
+def test_from_the_anniversary_gives_back_all_of_a_month(desk, clock, joined, starts, ends, asked):
+    decided(desk.folder, **{**SEVEN, "amount": "prorated_from_anniversary"})
+    clock.now, starts, ends, asked = (
+        datetime.fromisoformat(each).replace(tzinfo=UTC) for each in (joined, starts, ends, asked)
+    )
+    desk.use_exports("team-2")
+    clock.now = asked
+    desk.add_period("team-2", "ch_2", usd(31), starts_at=starts, ends_at=ends)
+    id = desk.submit("team-2", "", actor=AGENT).value["request_id"]
+    assert desk.pay(id, actor=AGENT).value["amount"] == usd(31)
+
+
 def test_a_proration_is_rounded_to_the_currency_and_may_leave_nothing(desk, bank):
     decided(desk.folder, **{**SEVEN, "amount": "prorated_from_request"})
     ids = []
@@ -159,6 +179,9 @@ def test_only_a_paying_team_or_staff_may_ask(desk):
     assert desk.submit("team-1", "", actor=stranger).rules == ["not_permitted"]
     assert desk.pay(id := ask(desk), actor=stranger).rules == ["not_permitted"]
     assert desk.request(id).status == "SUBMITTED"
+    decided(desk.folder, **SEVEN)
+    assert "second_request" in desk.pay(again := ask(desk, "again"), actor=stranger).rules
+    assert desk.request(again).status == "SUBMITTED"
 
 
 @pytest.mark.parametrize("eligibility", ["support_approved", "support_approved_with_limits"])
@@ -284,6 +307,24 @@ def test_a_second_request_never_refunds_the_period_twice(
             together(*(partial(desk.pay, id, actor=TEAM) for id in ids))
         assert sorted(desk.request(id).status for id in ids) == [status, status, "PAID"]
         assert (bank.standing("ch_1"), len(desk.finance_records())) == ([usd(110)], 1)
+
+
+@pytest.mark.parametrize(("second", "status"), [("reject", "DENIED"), ("merge", "MERGED")])
+def test_asking_again_while_waiting_costs_a_team_nothing(desk, bank, clock, second, status):
+    first = ask(desk)
+    clock.advance(days=20)
+    again = ask(desk, "again")
+    terms = {"amount": "prorated_from_request", "timing": f"on_request_{second}_second"}
+    decided(desk.folder, **{**SEVEN, **terms})
+    for id in (again, first, again):
+        desk.pay(id, actor=TEAM)
+    assert (desk.request(again).status, bank.standing("ch_1")) == (status, [usd(710)])
+
+
+def test_a_request_is_not_second_to_one_that_was_denied(desk):
+    desk.gate.reject(refund(desk, eligibility="support_approved").id, by=OWNER)
+    assert desk.pay(ask(desk), actor=TEAM).reason == "rejected"
+    assert desk.pay(ask(desk, "again"), actor=TEAM).reason == "approval"
 
 
 def test_a_lost_reply_is_reconciled_with_its_entitlement(desk, bank):

@@ -13,7 +13,7 @@ from pursuant import Money, NothingHappened, Operation, current_operation
 from pursuant.base.jsontext import dump_json
 from pursuant.connectors.provider import Provider, from_minor_units
 from pursuant.connectors.sandbox import Sandbox
-from pursuant.desk.books import AnyRow, Books, add_request, needed, row_where, storable
+from pursuant.desk.books import AnyRow, Books, add_request, needed, row_where, rows_where, storable
 from pursuant.desk.cover import Cover
 from pursuant.desk.desk import fact_seen, submitted
 from pursuant.desk.entitlement import Entitlement, running_period
@@ -23,6 +23,8 @@ from pursuant.desk.schema import finance_records, payouts, period_requests, peri
 
 SUBMIT, PAY = "subscription.request_refund", "subscription.refund"
 _DAY = timedelta(days=1)
+# Billed on the 31st, a month runs from 28 February to 31 March: 28 March starts no new one.
+_OVERRUN = timedelta(days=4)
 # The answers that the desk acts on itself. A refund keeps them as they were when it was paid.
 _TERMS: dict[str, tuple[Any, ...]] = {
     "plan_after": ("keep_plan", "drop_to_free", "keep_plan_without_exports"),
@@ -74,8 +76,6 @@ class SubscriptionWork:
             if (request := row_where(db, period_requests, id=str(id))) is None:
                 return None
             period, asked = needed(db, periods, request.period_id), request.submitted_at
-            anniversary = last_anniversary(needed(db, teams, period.team_id).anchored_at, asked)
-            first = live(db, f"period {period.id}")
             return {
                 "team_id": period.team_id,
                 "currency": period.currency,
@@ -83,8 +83,8 @@ class SubscriptionWork:
                 "period_days": _days_left(period, period.starts_at),
                 "day_of_period": (asked - period.starts_at) // _DAY + 1,
                 "days_after_request": (period.ends_at - asked) // _DAY,
-                "days_after_anniversary": _days_left(period, anniversary),
-                "is_second": bool(first and first.status in STANDING and first.request_id != id),
+                "days_after_anniversary": _days_left(period, _month_began(period, asked)),
+                "is_second": _ahead_of(db, request) is not None,
                 "refunds_in_year": _refunds_in_year(db, period, asked),
             }
 
@@ -133,9 +133,11 @@ class SubscriptionWork:
     def _merge(self, request_id: str) -> dict[str, Any]:
         """A second request for a period gets the first one's refund. No money moves."""
         with self.books.write() as db:
-            first = live(db, f"period {needed(db, period_requests, request_id).period_id}")
+            request = needed(db, period_requests, request_id)
+            first = live(db, f"period {request.period_id}")
             if first is None or first.status not in STANDING:
-                raise NothingHappened("the period's first refund has just failed")
+                earlier = _ahead_of(db, request) or "it again"
+                raise NothingHappened(f"the period has no refund to merge with: pay {earlier}")
             set_status(db, request_id, "MERGED")
         return refund_of(first).to_dict()
 
@@ -151,6 +153,20 @@ class SubscriptionWork:
             db.execute(finance_records.delete().filter_by(payout=payout.number))
             record = dump_json(_finance_record(db, payout))
             db.execute(finance_records.insert(), {"payout": payout.number, "record": record})
+
+
+def _ahead_of(db: Connection, request: AnyRow) -> str | None:
+    """Another request that has the period's refund, or an older one that waits and is owed more."""
+    if payout := live(db, f"period {request.period_id}"):
+        return None if payout.request_id == request.id else str(payout.request_id)
+    waiting = rows_where(db, period_requests, period_id=request.period_id, status="SUBMITTED")
+    older = {each.number: each.id for each in waiting if each.number < request.number}
+    return older[min(older)] if older else None
+
+
+def _month_began(period: AnyRow, asked: datetime) -> datetime:
+    """By the period's own months: the team's quota may turn over on another day."""
+    return last_anniversary(period.starts_at, min(asked, period.ends_at - _OVERRUN))
 
 
 def _days_left(period: AnyRow, since: datetime) -> int:

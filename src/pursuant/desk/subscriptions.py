@@ -75,7 +75,7 @@ class Subscriptions(Desk):
         """A DENIED request may be tried again: a later answer can change the verdict."""
         receipt = self._call(work.PAY, request_id, actor)
         denied = receipt.reason == "rejected" or _DENYING.intersection(receipt.rules)
-        if receipt.status == "refused" and denied:
+        if receipt.status == "refused" and denied and "not_permitted" not in receipt.rules:
             unpaid = period_requests.update().filter_by(id=request_id, status="SUBMITTED")
             with self._books.write() as db:
                 db.execute(unpaid.values(status="DENIED"))
