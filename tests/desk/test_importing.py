@@ -98,6 +98,12 @@ def test_a_clear_row_or_an_option_settles_an_amount(read, others, options, price
     assert first.price == usd(price)
 
 
+@pytest.mark.parametrize(("other", "yen"), [("1.500,,JPY", 500_000), ("0.750,,KWD", 500)])
+def test_another_row_settles_whole_thousands_of_yen(read, other, yen):
+    first, _ = read(f"{HEAD}o,c,2026-03-14,500.000,,JPY,\np,c,2026-03-14,{other},\n")
+    assert first.price == Money(yen, "JPY")
+
+
 def test_a_sign_that_many_currencies_share_needs_an_option(read):
     text = 'id,customer,date,Net\no,c,2026-03-14,"¥1,500"\n'
     with pytest.raises(InputError, match="could be CNY, JPY"):
@@ -119,6 +125,7 @@ MISTAKES = [
     (rows("2026-12-01", column="date"), 2, "in the future"),
     (rows("46095", column="date"), 2, "day number"),
     (rows("12", "1.234", column="price"), 3, '1.234 (--decimal ".") or 1234'),
+    (HEAD + "o,c,2026-03-14,500.000,,JPY,\n", 2, "could be 500.000"),
     (rows("0.125", column="price"), 2, "more decimals than USD"),
     (rows("1.2E+03", column="price"), 2, "lost digits"),
     (rows("(5.00)", column="price"), 2, "is negative"),

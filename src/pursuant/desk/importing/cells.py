@@ -123,8 +123,9 @@ def amounts(figure: str | Decimal, currency: str) -> dict[str, Decimal]:
             readings[mark] = Decimal(f"0{re.sub('[^0-9]', '', found[1])}.{found['part'] or 0}")
     if not readings:
         raise ValueError("is not an amount")
-    whole = {mark: n for mark, n in readings.items() if n == n.to_integral_value() and n >= 1000}
-    return whole if whole and minor_digits(currency) == 0 else readings  # yen have no decimals
+    whole = {mark: n for mark, n in readings.items() if n == n.to_integral_value()}
+    # Yen have no fractions, so 1.500 is clear. 2.000 is not: a column may show three decimals.
+    return whole if whole and minor_digits(currency) == 0 else readings
 
 
 # Dates
