@@ -17,7 +17,7 @@ from sqlalchemy import event
 
 from pursuant import Gate, InputError, LedgerError, NothingHappened
 from pursuant.hosting import open_project
-from pursuant.ledger import approvals, audit, outbox
+from pursuant.ledger import approvals, audit, outbox, tokens
 from pursuant.ledger.database import Ledger
 from pursuant.worker.worker import Worker
 from tests.connectors.certificates import FLAWS, Authority
@@ -326,6 +326,20 @@ def test_an_approved_call_is_made_again_once_by_racing_workers(world):
     assert world.paid == ["big"]
     [done] = world.gate.receipts(status="done")
     assert (done.actor, done.case, len(world.gate.receipts())) == (AGENT, "c", 3)
+
+
+def test_a_revoked_callers_call_waits_until_it_has_a_token_again(lite):
+    ledger = lite.gate._ledger
+    _, token = tokens.create(ledger, AGENT, by="owner")
+    lite.gate.approve(lite.refund("big", 500).id, by=LEAD)
+    lite.gate.reject(lite.refund("bad", 500).id, by=LEAD)
+    tokens.revoke(ledger, token.id, by="owner")
+    [problem] = Worker(lite.gate).run_once().problems
+    assert "token has ended" in problem
+    assert (lite.paid, [each.arguments["order"] for each in lite.gate.waiting()]) == ([], ["big"])
+    tokens.create(ledger, AGENT, by="owner")
+    Worker(lite.gate).run_once()
+    assert lite.paid == ["big"]
 
 
 def test_an_answer_moves_a_call_on_to_its_next_wait_and_no_further(world):

@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlalchemy import select
 
+from pursuant.base.errors import NotPermitted
 from pursuant.gate.gate import Gate
-from pursuant.ledger import approvals, codec, receipts
+from pursuant.ledger import approvals, codec, receipts, tokens
 from pursuant.ledger.receipt import Receipt
 from pursuant.ledger.schema import holds
 from pursuant.ledger.schema import receipts as stored
@@ -34,6 +35,15 @@ def ripe(gate: Gate, actions: Collection[str]) -> dict[Hashable, Receipt]:
     return found
 
 
+def require_caller(gate: Gate, held: Receipt) -> None:
+    """A call does not outlive the tokens that could have made it. Some callers never had one."""
+    actor, now = held.actor, gate._ledger.clock()
+    theirs = [each for each in tokens.every(gate._ledger) if each.actor.id == actor.id]
+    able = [each for each in theirs if set(actor.keys) <= set(each.actor.keys)]
+    if able and not any(each.status(now) == "active" for each in able):
+        raise NotPermitted("the caller's token has ended, so its call cannot be made again")
+
+
 def resume(gate: Gate, held: Receipt) -> Receipt | None:
     """None, with nothing stored, if it would only be held as before or for want of a fact."""
     context = held._context
@@ -43,6 +53,8 @@ def resume(gate: Gate, held: Receipt) -> Receipt | None:
     as_before = receipts.waits_for(verdict) == receipts.waits_for(held.verdict)
     if verdict.verdict == "hold" and (as_before or verdict.reason == "fact"):
         return None
+    if verdict.verdict != "refuse":  # a rejection still clears it from the inbox
+        require_caller(gate, held)
     with gate._ledger.read() as db:
         if db.scalar(select(holds.c.subject).where(holds.c.receipt_id == held.id)) is None:
             return None  # its caller, or another worker, came first

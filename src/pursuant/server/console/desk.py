@@ -16,7 +16,7 @@ from pursuant.base.money import Money
 from pursuant.desk import Purchase, Shop
 from pursuant.desk.records import ORIGINAL_METHOD
 from pursuant.desk.shop_work import DENY, GRANT, RETURN, SUBMIT
-from pursuant.ledger import codec, schema, tokens
+from pursuant.ledger import codec, schema
 from pursuant.ledger.receipt import Receipt
 from pursuant.server.access import READ_CASES, WRITE_DESK
 from pursuant.server.console import exports, inbox
@@ -25,7 +25,7 @@ from pursuant.server.console.rendering import url, words
 from pursuant.server.console.routing import Pages
 from pursuant.server.console.trying import fields_of
 from pursuant.server.console.visit import Notice, Visit
-from pursuant.worker.resuming import resume
+from pursuant.worker.resuming import require_caller, resume
 
 pages = Pages()
 PAGE = 20
@@ -159,7 +159,7 @@ def finish(visit: Visit) -> Response:
 
 def _require_standing_for(visit: Visit, held: Receipt) -> None:
     """As over the API, nobody lends a key that they lack. Nor does a revoked caller call again."""
-    ledger, desk = visit.gate._ledger, visit.access.desk
+    desk = visit.access.desk
     visit.access.decider("finish another's call")
     visit.access.require(WRITE_DESK, "finish another's call")
     if (
@@ -169,10 +169,7 @@ def _require_standing_for(visit: Visit, held: Receipt) -> None:
     ):
         raise NotPermitted("only a held call that the desk itself runs can be finished here")
     visit.access.require_keys_of(held.actor)
-    theirs = [each for each in tokens.every(ledger) if each.actor.id == held.actor.id]
-    active = [each for each in theirs if each.status(ledger.clock()) == "active"]
-    if theirs and not any(set(held.actor.keys) <= set(each.actor.keys) for each in active):
-        raise NotPermitted("the caller's token has ended, so its call cannot be made again")
+    require_caller(visit.gate, held)
 
 
 def _told(receipt: Receipt) -> Notice:
