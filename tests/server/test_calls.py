@@ -113,6 +113,17 @@ def test_a_claim_is_granted_once_for_each_key_and_reported_by_its_claimant(api):
     assert credit(agent, "k2").json()["operation"]["id"] != claim["operation"]["id"]
 
 
+def test_a_claim_that_was_not_granted_cannot_be_reported(api):
+    agent = api.client(AGENT)
+    held = credit(agent).json()["receipt"]
+    api.gate.answer("goodwill", 50, by=api.owner)
+    refused = credit(agent, amount=51).json()["receipt"]
+    assert (held["status"], refused["status"]) == ("held", "refused")
+    for each in (held, refused):
+        reply = agent.post(f"/v1/claims/{each['id']}/report", json={"outcome": "done"})
+        problem(reply, 404, "not-found")
+
+
 def test_only_a_trusted_service_names_an_actor_or_a_scope(api, billing):
     named = {"id": "bot", "keys": ["refunds:pay"]}
     problem(refund(api.client(AGENT), "ch_1", actor=named), 403, "not-permitted")

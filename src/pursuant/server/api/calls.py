@@ -178,7 +178,9 @@ def report(access: Caller, receipt: InPath, body: Report) -> Response:
     actor, scope = access.acting_as(body.named(), body.scope)
     gate = access.hosted.gate
     with suppress(NotFound):
-        if maker_of(gate.receipt(receipt)) == Member(actor.id, scope):
+        claimed = gate.receipt(receipt)
+        granted = claimed.status not in ("held", "refused")
+        if granted and maker_of(claimed) == Member(actor.id, scope):
             ended = gate.report(receipt, body.outcome, by=actor, value=body.value, note=body.note)
             return reply(ended.to_dict())
     raise NotFound(f'{actor.id} has no claim "{receipt}"')
