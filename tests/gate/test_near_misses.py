@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 import pytest
 
-from pursuant import Gate, InputError, NothingHappened, PolicyError
+from pursuant import Gate, InputError, NothingHappened, NotPermitted, PolicyError
 from pursuant.gate.decision import decide_again
 from tests.projects import AGENT, LEAD, policy, project
 
@@ -169,6 +169,13 @@ def test_an_old_report_is_not_the_receipt_of_other_arguments(shop):
     shop.call(amount=30)
     shop.gate.report(old.receipt.id, "done", by=AGENT)
     assert (shop.call(amount=30).reason, shop.call().id) == ("conflict", old.receipt.id)
+
+
+@pytest.mark.parametrize("outcome", ["done", "failed"])
+def test_a_claim_that_was_held_has_no_outcome(sqlite_shop, outcome):
+    held = sqlite_shop.gate.claim("refund", {"charge": "ch_1", "amount": 100}, actor=AGENT)
+    with pytest.raises(NotPermitted, match="was held"):
+        sqlite_shop.gate.report(held.id, outcome, by=AGENT)
 
 
 def test_a_hosts_mistake_is_named(sqlite_shop):

@@ -23,6 +23,8 @@ def report(ledger: Ledger, id: str, outcome: Outcome, by: Actor, value: Any, not
         isinstance(by, Actor) and by.id == started.actor.id and started._context.get("claimed")
     ):
         raise NotPermitted(f"only the actor who claimed {id} can report its outcome")
+    if started.operation is None:
+        raise NotPermitted(f"{id} was {started.status}, so its tool must not run")
     if started.status != "uncertain" and outcome != "done":
         return started
     # A caller who could not tell does not get to decide afterwards that it may try again.
