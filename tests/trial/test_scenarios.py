@@ -21,6 +21,16 @@ def test_a_failure_names_its_line_and_covers_nothing(run, billing):
     assert done.out.endswith("1 passed, 1 failed; 0 of 4 rules covered\n")
 
 
+def test_a_report_replaces_only_a_report(run, billing):
+    calls = jsonl(billing / "calls.jsonl", call(charge(), expect="allow"))
+    before = calls.read_bytes()
+    for command, flag in ((["test"], "--junit"), (["backtest", calls], "--html")):
+        done = run(*command, "-p", billing, flag, calls)
+        assert (done.status, "is not a report" in done.err) == (2, True)
+        assert [run(*command, "-p", billing, flag, billing / "out").status for _ in "12"] == [0, 0]
+    assert calls.read_bytes() == before
+
+
 def test_a_missing_record_covers_no_rule(run, billing):
     jsonl(billing / "calls.jsonl", call(None, expect="hold"), call(charge(900), expect="hold"))
     done = run("test", "-p", billing, "--json", "--min-coverage", 26)
@@ -56,6 +66,8 @@ def test_yaml_has_defaults_and_supposed_answers(run, billing):
         ({"expect": {"verdict": "allow", "rules": "late"}}, "must be a list"),
         ({"expect": "allow", "answers": {"windw": 3}}, 'did you mean "window"'),
         ({"expect": "allow", "answers": {"window": "long"}}, "is a number"),
+        ({"expect": "allow", "answer": {"window": 14}}, 'did you mean "answers"'),
+        ({"expect": "refuse", "action": "refunds"}, 'did you mean "refund"'),
         ({"expect": "allow", "now": "today"}, "is not a time"),
     ],
 )

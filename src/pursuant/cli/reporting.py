@@ -46,9 +46,18 @@ def stream_json(head: Mapping[str, Any], **lists: Iterable[Any]) -> None:
 
 
 def save(path: Path, content: bytes) -> None:
+    """Write HTML or XML, but never over other data: `--html calls.jsonl` is an easy slip."""
     try:
+        if path.is_file() and _first_byte(path) not in b"<":
+            message = f"{path} exists and is not a report, so it was left as it is"
+            raise bad_input("unwritable-file", message, Place(str(path)), "name another file")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
     except OSError as error:
         message = f"cannot write {path}: {error.strerror}"
         raise bad_input("unwritable-file", message, Place(str(path))) from None
+
+
+def _first_byte(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(1)

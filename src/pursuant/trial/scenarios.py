@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +85,7 @@ def _from_yaml(path: Path, policy: Policy) -> Iterator[Line | InputError]:
 
 def _run(policy: Policy, line: Line) -> Result:
     call, expect = line.call, _expectation(line.data.get("expect"))
+    _check_spelling(policy, line, expect)
     if (answers := line.data.get("answers")) is not None:
         if not isinstance(answers, dict):
             raise bad_input("wrong-type", f"answers must be a mapping, not {describe(answers)}")
@@ -98,6 +100,23 @@ def _run(policy: Policy, line: Line) -> Result:
     )
     name = str(line.data.get("name") or line.data.get("note") or call.action)
     return Result(name, line.place, call.action, verdict, list(_mismatches(expect, verdict)))
+
+
+def _check_spelling(policy: Policy, line: Line, expect: Mapping[str, Any]) -> None:
+    """Other members are ignored and other actions refused, so a slip in either could pass."""
+    absent = [key for key in _CALL if key not in line.data]
+    for key in line.data:
+        if key not in _CALL and (meant := _nearly(key, absent)):
+            help = f'did you mean "{meant}"?'
+            raise bad_input("unknown-key", f'a scenario has an unknown key "{key}"', help=help)
+    action, actions = line.call.action, policy._project.actions
+    if action not in actions and "reason" not in expect and (meant := _nearly(action, actions)):
+        help = f'did you mean "{meant}"? If not, expect the reason unknown_action'
+        raise bad_input("unknown-action", f'the policy has no action "{action}"', help=help)
+
+
+def _nearly(word: str, known: Iterable[str]) -> str | None:
+    return next(iter(get_close_matches(word, known, n=1, cutoff=0.88)), None)
 
 
 def _expectation(written: Any) -> dict[str, Any]:
