@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -17,7 +20,7 @@ from pursuant.ledger import versions
 from pursuant.ledger.database import Ledger
 from pursuant.ledger.schema import Moment
 from tests.gate.conftest import Shop
-from tests.projects import AGENT, LEAD
+from tests.projects import AGENT, LEAD, project
 from tests.support import pursuant
 
 
@@ -101,6 +104,35 @@ def test_options_set_in_a_transaction_end_with_it(shop):
     with shop.gate.transaction(lock="mine") as db:
         db.execution_options(schema_translate_map={None: "elsewhere"})
     assert shop.gate.receipts() == [first]
+
+
+INHERITED = """
+import os, sys
+from pursuant import Actor, Gate
+
+gate = Gate.open(sys.argv[1], sys.argv[2], tools={"pay": dict})
+pay = lambda n: gate.call("pay", {"n": n}, actor=Actor("a"))
+pay(0)
+ready, closed = os.pipe(), os.pipe()
+if not (child := os.fork()):
+    pay(1), os.write(ready[1], b"."), os.read(closed[0], 1), pay(2), os._exit(0)
+os.read(ready[0], 1), gate.close(), os.write(closed[1], b"."), os.waitpid(child, 0)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
+def test_a_fork_loses_nothing_when_its_parent_closes_the_ledger(tmp_path, ledger_url):
+    folder = project(tmp_path / "project", {"pay": {}})
+    subprocess.run([sys.executable, "-c", INHERITED, folder, ledger_url], check=True, timeout=60)
+    with Gate.open(folder, ledger_url) as gate:
+        assert [each.arguments["n"] for each in gate.receipts()] == [2, 1, 0]
+
+
+def test_a_connection_that_an_application_closes_late_is_not_used_again(shop):
+    with shop.gate.transaction(lock="mine") as db:
+        pass
+    db.close()
+    assert shop.call().status == "done"
 
 
 @pytest.mark.parametrize("when", ["2026-10-31T12:00:00Z", "0999-01-01T00:30:00.000001+01:00"])

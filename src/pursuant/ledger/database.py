@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from sqlalchemy import (
     URL,
@@ -34,6 +35,8 @@ DEFAULT_TIMEOUT = 10.0  # seconds to wait for a lock; `?timeout=` in the URL cha
 class Ledger:
     """One database. It is safe to share between threads, and to inherit across a fork.
 
+    On SQLite, no thread may be using it at the moment of the fork.
+
     Both drivers are in autocommit, so a transaction exists only where a method here begins one.
     """
 
@@ -50,8 +53,12 @@ class Ledger:
         except BaseException:
             self.close()
             raise
+        if self._is_sqlite and not self._in_memory:
+            _ON_FILES.add(self)
 
     def close(self) -> None:
+        """Closes the idle connections. A later use opens others."""
+        self._leave_parent()
         with suppress(IndexError):
             while True:
                 self._spare.pop().close()
@@ -60,9 +67,7 @@ class Ledger:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A connection that takes no lock. Each statement sees the latest commit."""
-        if os.getpid() != self._pid:
-            self._engine.dispose(close=False)  # the parent still uses those connections
-            self._adopt_process()
+        self._leave_parent()
         try:
             with self._writer.threads if self._in_memory else nullcontext():
                 db = self._take()
@@ -102,9 +107,13 @@ class Ledger:
 
     def _take(self) -> Connection:
         try:
-            return self._spare.pop()
+            db = self._spare.pop()
         except IndexError:
             return self._engine.connect()
+        if db.closed or db.in_transaction():  # an application went on using it after its block
+            db.close()
+            return self._engine.connect()
+        return db
 
     def _put_back(self, db: Connection) -> None:
         """One stays open, or a call would go to the pool four times.
@@ -128,11 +137,19 @@ class Ledger:
         finally:
             self._writer.__exit__()
 
+    def _leave_parent(self) -> None:
+        if os.getpid() != self._pid:
+            # One lock for each process: the parent's may have been held at the fork.
+            with _ADOPTING.setdefault(os.getpid(), threading.Lock()):
+                if os.getpid() != self._pid:
+                    self._engine.dispose(close=False)  # the parent still uses those connections
+                    self._adopt_process()
+
     def _adopt_process(self) -> None:
-        self._pid = os.getpid()
         self._spare: list[Connection] = []
         path = None if self._in_memory else f"{self._url.database}.lock"
         self._writer = WriterLock(path, self._timeout)
+        self._pid = os.getpid()  # last: other threads take this to mean that the rest is ours
 
     def _failure(self, cause: object) -> LedgerError:
         return LedgerError(f"the ledger {self.name} cannot be used: {str(cause).strip()}")
@@ -191,6 +208,21 @@ class Ledger:
 
 
 _MIGRATING = threading.Lock()  # Alembic keeps its context in a global
+_ADOPTING: dict[int, threading.Lock] = {}
+_ON_FILES: WeakSet[Ledger] = WeakSet()
+
+
+def _close_files() -> None:
+    """SQLite must not be open across a fork: the child would count on locks that it does not hold.
+
+    The parent could then close the file as its last user, and delete the log under the child.
+    """
+    for ledger in list(_ON_FILES):
+        ledger.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_close_files)
 
 
 def _parse(text: str) -> tuple[URL, float]:
