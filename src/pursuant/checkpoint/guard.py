@@ -48,9 +48,10 @@ class Guard:
 
         `handed` is the key that the call has from a checkpoint of its own case.
         """
-        if self.attempt.repeatable:
-            return
         for operation in self.matched:
+            is_same_run = self.attempt.key is not None and has_id_of(self.attempt, operation)
+            if self.attempt.repeatable and not is_same_run:
+                continue
             recorded = operation["call"].get("arguments") if "call" in operation else None
             identified = (
                 self._has_key_of(operation)

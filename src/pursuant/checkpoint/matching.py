@@ -14,6 +14,7 @@ from pursuant.checkpoint.model import Operation
 from pursuant.checkpoint.settings import Settings
 
 _GATE_KEY = re.compile(r"(op_[0-9a-f_]{32,45})(?:-[0-9]+)?")
+GATE_PREFIX = "pursuant:"  # of a local id that is the gate's, where the key is another's
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +45,14 @@ def match(attempt: Attempt, operation: Operation, target: str | None, settings: 
     if "call" not in operation:
         if not attempt.consequential:  # reading causes no effect, whatever key it is given
             return Match.SAME if same_key and operation.get("effect") == "none" else Match.NONE
+        if has_id_of(attempt, operation):
+            return Match.SAME
         if same_key:
             return Match.SAME if target is None or mentions(attempt, target) else Match.KEYED
         return Match.ALIKE if mentions(attempt, target) else Match.NONE
-    action = settings.action_for(operation["call"]["tool"])
+    tool = operation["call"]["tool"]
+    # A gate writes its own name for an action, even one that another system uses for another.
+    action = tool if tool == attempt.action and gate_id(operation) else settings.action_for(tool)
     if short_name(action) != short_name(attempt.action):
         return Match.NONE
     names = operation["call"].get("arguments", {})
@@ -75,12 +80,12 @@ def match(attempt: Attempt, operation: Operation, target: str | None, settings: 
 
 
 def gate_id(operation: Operation) -> str | None:
-    """The id that a gate gave the operation, if that is what its idempotency key is made of.
+    """The id that a gate gave the operation, if its local id or idempotency key is made of it.
 
     It is a digest of the `once` arguments or the caller's key, even those that were left out.
     """
-    found = _GATE_KEY.fullmatch(operation.get("idempotency_key", ""))
-    return found[1] if found else None
+    names = operation["id"].partition(GATE_PREFIX)[2], operation.get("idempotency_key", "")
+    return next((found[1] for found in map(_GATE_KEY.fullmatch, names) if found), None)
 
 
 def has_id_of(attempt: Attempt, operation: Operation) -> bool:
@@ -110,7 +115,8 @@ def loosely(value: Any) -> str:
     if not isinstance(value, str):
         return canonical(value)
     text = value.strip().casefold()
-    if len(text) < 60 and text.replace(".", "", 1).isdecimal() and is_sane(Decimal(text)):
+    digits = text.removeprefix("-").replace(".", "", 1)
+    if len(text) < 60 and digits.isdecimal() and is_sane(Decimal(text)):
         return canonical(Decimal(text))
     return canonical(text)
 

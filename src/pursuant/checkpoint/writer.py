@@ -35,10 +35,10 @@ class Writer:
             items(self.checkpoint, route).append({"id": self.added[content], **members})
         return self.added[content]
 
-    def record(self, source: str, key: str) -> str:
+    def record(self, source: str, key: str, name: str = "") -> str:
         system, _, type = source.partition(".")
         locator = {"system": system, **({"type": type} if type else {}), "key": key}
-        return self.add("resources", f"r-{key}", kind="record", locator=locator)
+        return self.add("resources", f"r-{name or key}", kind="record", locator=locator)
 
     def omit(self, description: str, reason: str) -> None:
         self._derived("omissions", {"description": description, "reason": reason})
@@ -56,16 +56,22 @@ class Writer:
         """The arguments that may be passed on. Each of the others is recorded as an omission."""
         kept: dict[str, Any] = {}
         for name, value in arguments.items():
-            try:
-                argument = ijson.read(dump_json({name: value}))
-            except ijson.Refusal:
+            if (argument := _as_written({name: value})) is None:
                 self.omit(f"The argument {name!a} of {tool} is not I-JSON.", "unavailable")
-                continue
-            if name in sensitive or _looks_sensitive(argument):
+            elif name in sensitive or _looks_sensitive(argument):
                 self.omit(f"The argument {json.dumps(name)} of {tool}.", "sensitive")
             else:
                 kept |= argument
         return {"tool": tool, "arguments": kept}
+
+
+def _as_written(argument: dict[str, Any]) -> dict[str, Any] | None:
+    """None if a checkpoint cannot hold it, or would give back another value."""
+    try:
+        [[[[written]]]] = ijson.read(dump_json([[[[argument]]]]))  # as deep as it will lie
+    except ijson.Refusal:
+        return None
+    return written if canonical(written) == canonical(argument) else None
 
 
 def _looks_sensitive(argument: dict[str, Any]) -> bool:

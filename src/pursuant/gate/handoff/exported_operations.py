@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection
 
 from pursuant.base.clock import stamp
+from pursuant.checkpoint.matching import GATE_PREFIX, gate_id
 from pursuant.checkpoint.model import Operation
 from pursuant.checkpoint.objects import TERMINAL
 from pursuant.checkpoint.plan import SPENT, Plan
 from pursuant.checkpoint.records import Records, text_of, time_of
 from pursuant.checkpoint.settings import Exported
 from pursuant.checkpoint.writer import Writer
-from pursuant.gate.handoff.guarding import RULE
-from pursuant.gate.handoff.restored import STATUS, Restored
+from pursuant.gate.handoff.guarding import RULE, spent_elsewhere
+from pursuant.gate.handoff.own_records import STATUS, is_of_a_ledger
+from pursuant.gate.handoff.restored import Restored
 from pursuant.ledger import operations, receipts
 from pursuant.ledger.operations import Intent
 from pursuant.ledger.receipt import Receipt
@@ -52,6 +54,13 @@ class Operations:
                 self._held(receipt)
             elif receipt.reason == "rejected" and not self._carried_as(receipt):
                 self._action(receipt, "cancelled", id=f"op-{receipt.id}")
+        written |= {gate_id(op) or "" for op in self.carried.actions if op["status"] in SPENT}
+        for receipt in history:
+            subject = receipt._context["subject"]
+            is_new = receipt.status == "refused" and subject not in written
+            if is_new and (progress := self._in_another_case(db, receipt)):
+                written.add(subject)
+                self._repeated(receipt, progress)
 
     def _update(self, operation: Operation, intent: Intent) -> None:
         # That our own attempt failed says nothing of the one that the checkpoint reports.
@@ -62,18 +71,59 @@ class Operations:
             changes: Any = self._progress(intent)
             operation.update(changes)
             operation.setdefault("idempotency_key", intent.idempotency_key)
-            if "record" not in operation:
-                operation["record"] = self.writer.record("pursuant.operation", intent.id)
+            record = self.carried.resources.get(operation.get("record", ""))
+            if record is None or (operation["status"] == "uncertain" and is_of_a_ledger(record)):
+                operation["record"] = self._own_record(intent)
         if intent.state == "done":
             self._completed(operation)
 
     def _as_it_was_called(self, operation: Operation, intent: Intent, receipt: Receipt) -> None:
         """A plan to pay 100 that was carried out by paying 5 must not say only that it is done."""
-        is_exact = self.restored.is_call_of(receipt, operation)
-        is_known = f"op-{receipt.id}" in self.carried.operations
-        if intent.state in operations.COUNTED and not (is_exact or is_known):
+        is_known = {f"op-{receipt.id}", GATE_PREFIX + intent.id} & self.carried.operations.keys()
+        if intent.state in operations.COUNTED and not (is_known or self._tells(operation, receipt)):
             told = f"This was carried out as {self._started(intent, receipt)}, which has the call."
             self.writer.rewrote(told, operation["id"])
+
+    def _tells(self, operation: Operation, receipt: Receipt) -> bool:
+        """Whether it has the call, and enough for the next gate to know every repeat of it."""
+        if not self.restored.is_call_of(receipt, operation):
+            return False
+        arguments = operation["call"].get("arguments", {})
+        recorded = {name for name, value in arguments.items() if value is not None}
+        if gate_id(operation) == receipt.operation:
+            return True
+        if once := self._once(receipt):
+            return recorded.issuperset(once)
+        key = receipt._context["key"]
+        return bool(recorded) if key is None else key == operation.get("idempotency_key")
+
+    def _once(self, receipt: Receipt) -> tuple[str, ...]:
+        action = self.restored.actions.get(receipt.action)
+        return (action.execution.once if action else None) or ()
+
+    def _in_another_case(self, db: Connection, refused: Receipt) -> dict[str, Any] | None:
+        """The progress of the operation that a call was refused for repeating, if it was."""
+        if refused.reason == "conflict":
+            intent = operations.get(db, refused._context["subject"])
+            if intent and intent.state in operations.COUNTED:
+                return self._progress(intent) | {"record": self._own_record(intent)}
+        if refused.reason == "checkpoint" and (op := spent_elsewhere(self.restored, db, refused)):
+            unknown = {"status": "uncertain", "resume": "ask"}
+            return {"status": "completed"} if op["status"] == "completed" else unknown
+        return None
+
+    def _repeated(self, refused: Receipt, progress: dict[str, Any]) -> None:
+        """Only what identifies it: the other case's arguments are not this one's to pass on."""
+        once = {name: refused.arguments.get(name) for name in self._once(refused)}
+        self.writer.add(
+            "operations",
+            GATE_PREFIX + refused._context["subject"],
+            kind="action",
+            description=f"Another case has called {refused.action} for this.",
+            effect="non_idempotent",
+            **({"call": self._call(refused.action, once)} if once else {}),
+            **progress,
+        )
 
     def _completed(self, operation: Operation) -> None:
         target = self.carried.resources.get(operation.get("target", ""))
@@ -88,17 +138,27 @@ class Operations:
 
     def _started(self, intent: Intent, receipt: Receipt) -> str:
         how = self.restored.settings.actions.get(receipt.action) or Exported()
-        shown = self.writer.call(receipt.action, receipt.arguments, how.sensitive)["arguments"]
+        shown = self._call(receipt.action, receipt.arguments)["arguments"]
         key = shown.get(how.record_key) if how.record_key else intent.idempotency_key
         if how.record and key not in (None, ""):
             record = self.writer.record(how.record, text_of(key))
         else:
-            record = self.writer.record("pursuant.operation", intent.id)
+            record = self._own_record(intent)
+        # Its id is how the next gate knows a repeat. A checkpoint's key does not contain it.
+        has_own_key = intent.idempotency_key.startswith(intent.id)
+        id = f"op-{receipt.id}" if has_own_key else GATE_PREFIX + intent.id
         known = {"idempotency_key": intent.idempotency_key, "record": record}
-        return self._action(receipt, id=f"op-{receipt.id}", **self._progress(intent), **known)
+        return self._action(receipt, id=id, **self._progress(intent), **known)
+
+    def _own_record(self, intent: Intent) -> str:
+        attempt = intent.receipt_id if STATUS[intent.state] == "uncertain" else ""
+        return self.writer.record("pursuant.operation", intent.id, attempt)
+
+    def _call(self, action: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        how = self.restored.settings.actions.get(action) or Exported()
+        return self.writer.call(action, arguments, how.sensitive)
 
     def _action(self, receipt: Receipt, status: str, id: str, **more: Any) -> str:
-        how = self.restored.settings.actions.get(receipt.action) or Exported()
         action = self.restored.actions.get(receipt.action)
         return self.writer.add(
             "operations",
@@ -107,7 +167,7 @@ class Operations:
             description=f"Call {receipt.action}.",
             status=status,
             effect="idempotent" if action and action.execution.repeatable else "non_idempotent",
-            call=self.writer.call(receipt.action, receipt.arguments, how.sensitive),
+            call=self._call(receipt.action, receipt.arguments),
             **more,
         )
 

@@ -14,13 +14,15 @@ from pursuant.base.data import digest
 from pursuant.base.errors import NotFound
 from pursuant.checkpoint.conditions import Objection
 from pursuant.checkpoint.guard import Guard
-from pursuant.checkpoint.matching import Attempt
+from pursuant.checkpoint.matching import Attempt, Match, gate_id, match
 from pursuant.checkpoint.model import Operation
+from pursuant.checkpoint.plan import SPENT
 from pursuant.checkpoint.records import Records
 from pursuant.checkpoint.secrets import MARK
 from pursuant.gate.call import Call, identify
 from pursuant.gate.decision import Decision
 from pursuant.gate.facts import Facts
+from pursuant.gate.handoff.own_records import GateRecords
 from pursuant.gate.handoff.restored import Bearing, Restored, Run, call_terms
 from pursuant.ledger import checkpoints, operations
 from pursuant.ledger.operations import Intent
@@ -93,22 +95,40 @@ def guard_again(restored: Restored, receipt: Receipt, verdict: Verdict) -> Verdi
     Raises `NotFound` if the ledger has lost one of its checkpoints.
     """
     context, reads = receipt._context, Facts.recorded(receipt.facts).reads
-    bearing = [_as_it_stood(restored, seen) for seen in context.get("checkpoints", ())]
-    unread = {"error": "it was not read"}
-    records = Records(restored.settings, lambda name, key: reads.get(name, {}).get(key, unread))
-    given, key, scope = receipt.arguments, context["key"], context["scope"]
-    call = Call(receipt.action, given, given, receipt.actor, receipt.case, key, scope, None)
-    approved = {rule for rule, _, _ in context["approved"]}
-    return _Review(restored, call, bearing, records, receipt.at).restrict(verdict, approved)
-
-
-def _as_it_stood(restored: Restored, seen: dict[str, Any]) -> Bearing:
-    runs = {id: Run("", state) for id, state in seen["runs"].items()}
     with restored.ledger.read() as db:
-        for row in restored.of_case(db, seen["case"]):
-            if row.digest == seen["digest"]:
-                plan = restored.plan(db, row)
-                return Bearing(row.case_id, row.digest, plan, runs, tuple(seen["lifted"]))
+        bearing = [_as_it_stood(restored, db, seen) for seen in context.get("checkpoints", ())]
+    unread = {"error": "it was not read"}
+    records = GateRecords(restored.settings, lambda name, key: reads.get(name, {}).get(key, unread))
+    review = _Review(restored, _call_of(receipt), bearing, records, receipt.at)
+    return review.restrict(verdict, {rule for rule, _, _ in context["approved"]})
+
+
+def spent_elsewhere(restored: Restored, db: Connection, receipt: Receipt) -> Operation | None:
+    """The operation in another case's checkpoint that a call was refused for repeating."""
+    attempt = _attempt(_call_of(receipt), restored.actions.get(receipt.action))
+    for seen in receipt._context.get("checkpoints", ()):
+        if seen["case"] == receipt.case:
+            continue
+        for operation in _as_it_stood(restored, db, seen).plan.actions:
+            named = RULE + operation["id"] in receipt.verdict.rules and operation["status"] in SPENT
+            if not named or gate_id(operation) not in (None, attempt.id):  # another tenant's, say
+                continue
+            if match(attempt, operation, None, restored.settings) >= Match.KEYED:
+                return operation
+    return None
+
+
+def _call_of(receipt: Receipt) -> Call:
+    given, key, scope = receipt.arguments, receipt._context["key"], receipt._context["scope"]
+    return Call(receipt.action, given, given, receipt.actor, receipt.case, key, scope, None)
+
+
+def _as_it_stood(restored: Restored, db: Connection, seen: dict[str, Any]) -> Bearing:
+    runs = {id: Run("", state) for id, state in seen["runs"].items()}
+    for row in restored.of_case(db, seen["case"]):
+        if row.digest == seen["digest"]:
+            plan = restored.plan(db, row)
+            return Bearing(row.case_id, row.digest, plan, runs, tuple(seen["lifted"]))
     raise NotFound(f"the ledger has no checkpoint {seen['digest']}")
 
 

@@ -11,7 +11,6 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from pursuant.base.actor import Actor
-from pursuant.base.errors import NotFound
 from pursuant.checkpoint.conditions import Conditions
 from pursuant.checkpoint.matching import Attempt, Match, gate_id, loosely, match, short_name
 from pursuant.checkpoint.model import Operation
@@ -20,14 +19,14 @@ from pursuant.checkpoint.records import Records, time_of
 from pursuant.checkpoint.settings import read_settings
 from pursuant.gate.call import Call, identify
 from pursuant.gate.facts import Facts
-from pursuant.ledger import approvals, checkpoints, operations, receipts
+from pursuant.gate.handoff.own_records import GateRecords, OwnRecords
+from pursuant.ledger import checkpoints, operations, receipts
 from pursuant.ledger.database import Ledger
 from pursuant.ledger.operations import term
 from pursuant.ledger.receipt import Receipt
 from pursuant.policy.policy import Policy
 
 LIFT_KEY = "checkpoints:lift"
-STATUS = {"done": "completed", "running": "uncertain", "uncertain": "uncertain", "failed": "failed"}
 _NOBODY = Actor("checkpoint")
 _KEPT = 256  # parsed checkpoints
 
@@ -72,7 +71,8 @@ def _argument_term(tool: str, name: str, value: Any) -> str:
 class Restored:
     def __init__(self, ledger: Ledger, policy: Policy, current: Callable[[], Policy]) -> None:
         """`current` gives `policy` with the answers that are in force."""
-        self.ledger, self.actions, self.current = ledger, policy._project.actions, current
+        self.ledger, self.actions = ledger, policy._project.actions
+        self._own = OwnRecords(ledger, current)
         self.settings = read_settings(policy._project.entry, self.actions)
         self._plans: dict[int, Plan] = {}
 
@@ -174,11 +174,7 @@ class Restored:
 
     def records(self, facts: Facts) -> Records:
         """Reads go through `facts`, so that each is made once and is kept on the receipt."""
-        own = {
-            "pursuant.operation": self._operation,
-            "pursuant.approval": self._approval,
-            "pursuant.question": self._question,
-        }
+        own = self._own.sources()
 
         def read(name: str, key: str) -> Mapping[str, Any]:
             if (source := facts.sources.get(name, own.get(name))) is None:
@@ -187,33 +183,7 @@ class Restored:
                 known[key] = facts.fetch(name, key, source)
             return known[key]
 
-        return Records(self.settings, read)
-
-    def _operation(self, id: str) -> dict[str, Any] | None:
-        with self.ledger.read() as db:
-            intent = operations.get(db, id) if id.isprintable() else None
-        return {"status": STATUS.get(intent.state, "cancelled")} if intent else None
-
-    def _question(self, id: str) -> dict[str, Any] | None:
-        policy = self.current()
-        if id not in policy._project.questions:
-            return None
-        return {"status": "completed" if id in policy._answers.given else "awaiting"}
-
-    def _approval(self, key: str) -> dict[str, Any] | None:
-        """The key is a held receipt's id, a slash, and the rule that asked for approval."""
-        id, _, rule = key.partition("/")
-        with self.ledger.read() as db:
-            try:
-                receipt = receipts.get(db, id)
-            except NotFound:
-                return None
-            given = [each for each in approvals.for_receipt(db, receipt) if each.need.rule == rule]
-        record: dict[str, Any] = {"status": "awaiting", "scope": receipt.arguments or None}
-        if given and given[0].state in ("approved", "rejected"):
-            [word, *_] = given
-            record |= {"status": word.state, "expires_at": word.expires_at, "decided_by": word.by}
-        return record
+        return GateRecords(self.settings, read)
 
     def lift_keys(self, action: str | None = None) -> list[str]:
         """Who may lift a hold: those that the project names, or else those who approve there."""
