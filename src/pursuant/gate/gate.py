@@ -101,7 +101,9 @@ class Gate:
         With a `lock` it may write, takes turns with all that name the same lock, and is durable
         on leaving. With None it reads one snapshot. Do not use the gate inside it.
         """
-        return self._ledger.snapshot() if lock is None else self._ledger.write([f"app:{lock}"])
+        if lock is None:
+            return self._ledger.snapshot()
+        return self._ledger.write([f"app:{lock}"], lent=True)
 
     # Calling
 

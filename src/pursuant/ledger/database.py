@@ -65,8 +65,11 @@ class Ledger:
         self._engine.dispose()
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
-        """A connection that takes no lock. Each statement sees the latest commit."""
+    def read(self, *, lent: bool = False) -> Iterator[Connection]:
+        """A connection that takes no lock. Each statement sees the latest commit.
+
+        One that is `lent` to an application is closed on leaving, with whatever was set on it.
+        """
         self._leave_parent()
         try:
             with self._writer.threads if self._in_memory else nullcontext():
@@ -76,25 +79,26 @@ class Ledger:
                 except BaseException:
                     db.close()  # after a failed commit, only this rolls back
                     raise
-                self._put_back(db)
+                if lent or not self._keep(db):
+                    db.close()
         except (exc.DBAPIError, exc.TimeoutError, self._engine.dialect.loaded_dbapi.Error) as error:
             raise self._failure(getattr(error, "orig", error)) from error
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """A connection whose statements all see the ledger as of the first."""
-        with self.read() as db:
+        with self.read(lent=True) as db:
             repeatable = "BEGIN ISOLATION LEVEL REPEATABLE READ"
             db.exec_driver_sql("BEGIN" if self._is_sqlite else repeatable)
             yield db
 
     @contextmanager
-    def write(self, locks: Iterable[str] = ()) -> Iterator[Connection]:
+    def write(self, locks: Iterable[str] = (), *, lent: bool = False) -> Iterator[Connection]:
         """A transaction that is durable on leaving, and excludes others that name the same locks.
 
         Append to one case's audit trail at most: its row is locked too, after these.
         """
-        with self.read() as db, self._one_writer() if self._is_sqlite else nullcontext():
+        with self.read(lent=lent) as db, self._one_writer() if self._is_sqlite else nullcontext():
             try:
                 db.begin()  # `statements.run` does not, and without it `commit` does nothing
                 begin = "BEGIN IMMEDIATE" if self._is_sqlite else _begin_with(locks)
@@ -107,24 +111,18 @@ class Ledger:
 
     def _take(self) -> Connection:
         try:
-            db = self._spare.pop()
+            return self._spare.pop()
         except IndexError:
             return self._engine.connect()
-        if db.closed or db.in_transaction():  # an application went on using it after its block
-            db.close()
-            return self._engine.connect()
-        return db
 
-    def _put_back(self, db: Connection) -> None:
+    def _keep(self, db: Connection) -> bool:
         """One stays open, or a call would go to the pool four times.
 
         Not on PostgreSQL, where the pool checks that the server is still there.
         """
-        as_new = db.get_execution_options() == self._engine.get_execution_options()
-        if self._is_sqlite and as_new and not (self._spare or db.closed or db.in_transaction()):
+        if keep := self._is_sqlite and not (self._spare or db.in_transaction()):
             self._spare.append(db)
-        else:
-            db.close()
+        return keep
 
     @contextmanager
     def _one_writer(self) -> Iterator[None]:
