@@ -12,6 +12,7 @@ from pursuant.checkpoint import dumps
 from pursuant.checkpoint.objects import every
 from tests.handoff.cases import AGENT, CREDIT, action, case
 from tests.projects import project, question
+from tests.support import pursuant
 
 EMAIL = {"once": ["email"]}
 PERIOD = {"once": ["period"], "args": {"period": "time", "why": "text"}}
@@ -212,3 +213,9 @@ def test_a_repeat_of_another_cases_checkpoint_goes_with_this_case(shop):
     assert shop.call().status == "refused"
     (other := shop.elsewhere()).restore(shop.gate.checkpoint("c"), case="c")
     assert [shop.call(gate=other, order=id).status for id in ("A7", "B1")] == ["refused", "done"]
+
+
+def test_arguments_that_the_policy_refuses_replay_the_same_in_a_guarded_case(shop):
+    shop.gate.restore(case(action()), case="c")
+    assert shop.call(item="A7").reason == "arguments"
+    assert pursuant("replay", "--ledger", shop.ledger).stdout == "1 receipt replayed, 0 different\n"

@@ -53,7 +53,7 @@ def _of_the_guard(stored: Stored, decided: Verdict, ledger: Ledger) -> list[Diff
         now = guard_again(Restored(ledger, policy, lambda: policy), receipt, decided).to_dict()
     except (NotFound, LookupError, TypeError, ValueError, AttributeError) as damage:
         return [Difference("checkpoints", receipt._context.get("checkpoints"), explain(damage))]
-    if receipt.reason == "arguments":  # it was allowed, and then did not fit the tool
+    if receipt.reason == "arguments" and decided.verdict == "allow":  # they did not fit the tool
         return [Difference("guarded verdict", "allow", now["verdict"])]
     then = receipt.verdict.to_dict()
     return [Difference(f"guarded {name}", then[name], now[name]) for name in _GUARDED]
