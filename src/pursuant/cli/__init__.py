@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -83,7 +84,10 @@ class _LazyCommands(TyperGroup):
             holder.add_typer(target, name=cmd_name, no_args_is_help=True, rich_help_panel=heading)
         else:
             holder.command(cmd_name, rich_help_panel=heading)(target)
-        return typer.main.get_group(holder).commands[cmd_name]
+        command = typer.main.get_group(holder).commands[cmd_name]
+        if not gc.get_freeze_count():
+            gc.freeze()  # all of it is imported code, which a short command would scan at its exit
+        return command
 
 
 app = typer.Typer(
