@@ -45,6 +45,12 @@ questions:
       - value: field
         cite: &cabin_change {doc: policy#changes, quote: "Any reservation may move to another cabin on the same flights, and the customer pays the difference."}
       - {value: fares, cite: *cabin_change}
+  listed_twice:
+    ask: Does a payment method that a booking lists twice count once or twice towards the limits?
+    readings:
+      - value: once
+        cite: &methods {doc: policy#paying, quote: "A reservation takes no more than one travel certificate, one credit card and three gift cards."}
+      - {value: twice, cite: *methods}
 
 let:
   reservation: facts.reservations[args.reservation_id]
@@ -73,9 +79,18 @@ let:
     same(flight(args.flights[0]).origin, trip.origin) and (
       same(stops[-1], trip.destination) if trip.flight_type == "one_way"
       else same(stops[-1], trip.origin) and any(same(stop, trip.destination) for stop in stops))
-  connects: >-
-    all(flight(a).destination == flight(b).origin and date(a.date) <= date(b.date)
-        for a, b in zip(args.flights, args.flights[1:]))
+
+  layovers: zip(args.flights, args.flights[1:])
+  stay(a, b): date(b.date) - date(a.date)
+  connects: all(flight(a).destination == flight(b).origin and stay(a, b) >= days(0) for a, b in layovers)
+  # A round trip turns where it stays longest. A single night may be only a connection.
+  longest_stay: max(stay(a, b) for a, b in layovers)
+  may_turn_at(airport): >-
+    longest_stay <= days(1)
+    or any(same(flight(a).destination, airport) and stay(a, b) == longest_stay for a, b in layovers)
+  plainly_makes(trip): >-
+    args.flights and makes(trip) and connects and stops[-1] not in stops[:-1]
+    and (trip.flight_type == "one_way" or may_turn_at(trip.destination))
 
   free_bags:
     regular: {basic_economy: 0, economy: 1, business: 2}
@@ -96,7 +111,7 @@ actions:
       flight_type: one_way | round_trip
       cabin: basic_economy | economy | business
       flights: [record]  # each has flight_number and date; the tool ignores anything else
-      passengers: &passengers [{first_name: text, last_name: text, dob: text}]
+      passengers: &passengers [{first_name: text, last_name: text, dob: date}]
       payment_methods: [{payment_id: text, amount: number}]
       total_baggages: integer
       nonfree_baggages: integer
@@ -108,7 +123,8 @@ actions:
       party: len(args.passengers)
       bags_paid: 0
       new_legs: args.flights
-      methods(kind): sum(source(p.payment_id) == kind for p in args.payment_methods)
+      listed(kind): list(p.payment_id for p in args.payment_methods if source(p.payment_id) == kind)
+      methods(kind): len(set(listed(kind))) if answers.listed_twice == "once" else len(listed(kind))
       charged(id): sum(p.amount for p in args.payment_methods if p.payment_id == id)
       paid: sum(p.amount for p in args.payment_methods)
       fare: sum(day(leg).prices[cabin] for leg in args.flights)
@@ -122,7 +138,7 @@ actions:
         cite: {doc: policy#booking, quote: "Every passenger needs a first name, a last name and a date of birth."}
       max_certificates:
         refuse: methods("certificate") > 1
-        cite: &methods {doc: policy#paying, quote: "A reservation takes no more than one travel certificate, one credit card and three gift cards."}
+        cite: *methods
       max_credit_cards:
         refuse: methods("credit_card") > 1
         cite: *methods
@@ -147,6 +163,9 @@ actions:
         refuse: args.nonfree_baggages > max(extra_bags, bags_paid)
         message: A bag within the free allowance must not be counted in nonfree_baggages.
         cite: *allowance
+      negative_bags:
+        refuse: args.total_baggages < 0
+        cite: &never_removed {doc: policy#changes, quote: "Checked bags can be added, never removed."}
 
       other_customer: &other_profile
         hold: args.user_id != actor.id
@@ -161,7 +180,7 @@ actions:
         question: overbooking
         cite: *available
       itinerary:
-        hold: not (connects and makes(args))
+        hold: not plainly_makes(args)
         question: odd_itinerary
         cite: {doc: policy#booking, quote: "The passengers of a reservation share its flights and its cabin."}
       payment_total:
@@ -184,7 +203,8 @@ actions:
     let:
       id(leg): leg.flight_number + " " + leg.date
       fares: "{id(leg): leg.price for leg in reservation.flights}"
-      changed: sorted(id(leg) for leg in args.flights) != sorted(fares)
+      legs: list(id(leg) for leg in args.flights)
+      changed: sorted(legs) != sorted(fares)
       new_legs: list(leg for leg in args.flights if id(leg) not in fares)
       kept(leg): id(leg) in fares and args.cabin == cabin
       fare(leg): fares[id(leg)] if kept(leg) else day(leg).prices[args.cabin]
@@ -222,7 +242,7 @@ actions:
         question: overbooking
         cite: *available
       itinerary:
-        hold: changed and not connects
+        hold: legs != keys(fares) and not plainly_makes(reservation)
         question: odd_itinerary
         cite: *same_trip
       certificate_for_cabin:
@@ -244,7 +264,7 @@ actions:
     rules:
       bags_removed:
         refuse: args.total_baggages < reservation.total_baggages
-        cite: {doc: policy#changes, quote: "Checked bags can be added, never removed."}
+        cite: *never_removed
       extra_bags_unpaid: *extra_bags_unpaid
       free_bags_charged: *free_bags_charged
       payment_not_in_profile: *payment_not_in_profile

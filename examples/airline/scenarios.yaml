@@ -11,6 +11,9 @@ defaults:
           visa: {source: credit_card}
           amex: {source: credit_card}
           gift: {source: gift_card, amount: 40}
+          gift2: {source: gift_card, amount: 40}
+          gift3: {source: gift_card, amount: 40}
+          gift4: {source: gift_card, amount: 40}
           cert: {source: certificate, amount: 500}
           cert2: {source: certificate, amount: 500}
       ben: {<<: *ada, membership: gold, reservations: [LATE]}
@@ -30,6 +33,8 @@ defaults:
           2024-05-21: *open
       NEWARK: {origin: EWR, destination: SEA, dates: {2024-05-20: *open}}
       BACK: {origin: SEA, destination: JFK, dates: {2024-05-21: *open}}
+      SOUTH: {origin: SEA, destination: SFO, dates: {2024-05-20: *open}}
+      HOME: {origin: SFO, destination: JFK, dates: {2024-05-21: *open, 2024-05-22: *open}}
     reservations:
       ECON: &trip
         user_id: ada
@@ -52,6 +57,10 @@ defaults:
       FLOWN: {<<: *trip, cabin: business, flights: [{flight_number: OUT, date: 2024-05-13, price: 100}]}
       DROPPED: {<<: *trip, flights: [{flight_number: OUT, date: 2024-05-14, price: 100}]}
       LATE: {<<: *trip, flights: [{flight_number: OUT, date: 2024-05-15, price: 100}]}
+      ROUND:
+        <<: *trip
+        flight_type: round_trip
+        flights: [{flight_number: OUT, date: 2024-05-20, price: 100}, {flight_number: BACK, date: 2024-05-21, price: 100}]
       UPGRADED:
         <<: *trip
         flights: [{flight_number: OUT, date: 2024-05-20, price: 400}]
@@ -86,9 +95,13 @@ scenarios:
     arguments: {<<: *booking, passengers: [*one, *one, *one, *one, *one, *one], nonfree_baggages: 0}
     expect: {verdict: refuse, rules: [max_passengers]}
   - <<: *book
-    name: no date of birth
-    arguments: {<<: *booking, passengers: [&blank {<<: *one, dob: " "}]}
+    name: no last name
+    arguments: {<<: *booking, passengers: [&blank {<<: *one, last_name: " "}]}
     expect: {verdict: refuse, rules: [passenger_details]}
+  - <<: *book
+    name: a date of birth that is not a date
+    arguments: {<<: *booking, passengers: [{<<: *one, dob: unknown}]}
+    expect: {verdict: refuse, reason: arguments}
   - <<: *book
     name: two certificates
     arguments: {<<: *booking, payment_methods: [{payment_id: cert, amount: 200}, {payment_id: cert2, amount: 30}]}
@@ -98,8 +111,22 @@ scenarios:
     arguments: {<<: *booking, payment_methods: [*visa, {payment_id: amex, amount: 0}]}
     expect: {verdict: refuse, rules: [max_credit_cards]}
   - <<: *book
-    name: four gift card payments
-    arguments: {<<: *booking, payment_methods: [*gift, *gift, *gift, *gift]}
+    name: one credit card, listed twice
+    arguments: {<<: *booking, payment_methods: [{<<: *visa, amount: 200}, {<<: *visa, amount: 30}]}
+    expect: {verdict: hold, questions: [listed_twice]}
+  - <<: *book
+    name: one certificate, one credit card and three gift cards
+    arguments:
+      <<: *booking
+      payment_methods:
+        - {payment_id: cert, amount: 100}
+        - {<<: *visa, amount: 10}
+        - *gift
+        - &gift2 {<<: *gift, payment_id: gift2}
+        - &gift3 {<<: *gift, payment_id: gift3}
+  - <<: *book
+    name: four gift cards
+    arguments: {<<: *booking, payment_methods: [*gift, *gift2, *gift3, {<<: *gift, payment_id: gift4}]}
     expect: {verdict: refuse, rules: [max_gift_cards]}
   - <<: *book
     name: a card that is not in the profile
@@ -119,6 +146,10 @@ scenarios:
     arguments: {<<: *booking, user_id: ben}
     expect: {verdict: refuse, rules: [free_bags_charged]}
   - <<: *book
+    name: fewer than no bags
+    arguments: {<<: *booking, total_baggages: -1, nonfree_baggages: 0}
+    expect: {verdict: refuse, rules: [negative_bags]}
+  - <<: *book
     name: booking for someone else
     actor: {id: ben}
     expect: {verdict: hold, questions: [other_customer]}
@@ -134,6 +165,10 @@ scenarios:
     name: a round trip with no way back
     arguments: {<<: *booking, flight_type: round_trip}
     expect: {verdict: hold, questions: [odd_itinerary]}
+  - <<: *book
+    name: no flights
+    arguments: {<<: *booking, flights: [], payment_methods: [{<<: *visa, amount: 80}]}
+    expect: {verdict: hold, reason: question, questions: [odd_itinerary]}
   - <<: *book
     name: paying for insurance that was declined
     arguments: {<<: *booking, insurance: no}
@@ -181,6 +216,21 @@ scenarios:
     name: flights that do not connect
     arguments: {<<: *later, flights: [*out, {<<: *out, flight_number: NEWARK}]}
     expect: {verdict: hold, questions: [odd_itinerary]}
+  - <<: *change
+    name: one way becomes there, back and there again
+    arguments: {<<: *later, flights: [*out, *back, {<<: *out, date: 2024-05-21}]}
+    expect: &odd {verdict: hold, questions: [odd_itinerary]}
+  - <<: *change
+    name: the same flights, with the way back first
+    arguments: {<<: *later, reservation_id: ROUND, flights: [*back, *out]}
+    expect: *odd
+  - <<: *change
+    name: a round trip comes home with an overnight connection
+    arguments: {<<: *later, reservation_id: ROUND, flights: [*out, &south {<<: *out, flight_number: SOUTH}, {flight_number: HOME, date: 2024-05-21}]}
+  - <<: *change
+    name: a round trip only connects at its destination, and stays in another city
+    arguments: {<<: *later, reservation_id: ROUND, flights: [*out, *south, {flight_number: HOME, date: 2024-05-22}]}
+    expect: *odd
   - <<: *change
     name: an upgrade paid by certificate
     arguments: {<<: *upgrade, payment_id: cert}
@@ -240,7 +290,7 @@ scenarios:
     arguments: {reservation_id: BASIC, passengers: [{<<: *one, first_name: Bea}]}
     expect: allow
   - <<: *rename
-    name: one more passenger, with no date of birth
+    name: one more passenger, with no last name
     arguments: {reservation_id: ECON, passengers: [*one, *blank]}
     expect: {verdict: refuse, rules: [passenger_count, passenger_details]}
   - <<: *rename

@@ -11,12 +11,19 @@ questions:
     ask: May a call go through whose items are not all in the order, or do not pair up with the new ones?
   second_payment_change:
     ask: May an order's payment method be changed a second time?
+  original_method:
+    ask: Once an order's payment method has been changed, is its original method the first or the latest?
+    readings:
+      - value: first
+        cite: &refund_to {doc: policy#returns, quote: "A refund goes to the original payment method, or to a gift card that the customer already has."}
+      - {value: latest, cite: *refund_to}
 
 let:
   order: facts.orders[args.order_id]
   wallet: facts.users[order.user_id].payment_methods
   method: wallet[args.payment_method_id]
   payments: list(p for p in order.payment_history if p.transaction_type == "payment")
+  original: payments[0 if answers.original_method == "first" else -1].payment_method_id
   gift_card_short_of(amount): method is not None and method.source == "gift_card" and method.balance < amount
 
   bought: "{item.item_id: item for item in order.items}"
@@ -42,7 +49,7 @@ actions:
         refuse: startswith(order.status, "pending (item")
         cite: {doc: policy#modifying, quote: "Once its items have been modified, an order can be neither modified nor cancelled."}
       cancel_not_pending:
-        refuse: not startswith(order.status, "pending")
+        refuse: order.status != "pending"
         cite: {doc: policy#cancelling, quote: "Only a pending order can be cancelled."}
       cancel_reason:
         refuse: args.reason not in ["no longer needed", "ordered by mistake"]
@@ -58,7 +65,7 @@ actions:
       other_user: *other_user
       items_already_modified: *items_already_modified
       modify_not_pending:
-        refuse: not startswith(order.status, "pending")
+        refuse: order.status != "pending"
         cite: {doc: policy#modifying, quote: "Only a pending order can be modified."}
     otherwise: allow
 
@@ -68,7 +75,7 @@ actions:
     rules:
       <<: *modifiable
       payment_unchanged:
-        refuse: any(p.payment_method_id == args.payment_method_id for p in payments)
+        refuse: args.payment_method_id in [original, payments[-1].payment_method_id]
         cite: {doc: policy#modifying, quote: "The new payment method is a single one, and is not the original."}
       gift_card_total:
         refuse: gift_card_short_of(payments[-1].amount)
@@ -134,10 +141,8 @@ actions:
         refuse: order.status != "delivered"
         cite: {doc: policy#returns, quote: "Only a delivered order can be returned."}
       refund_method:
-        refuse: >-
-          args.payment_method_id != payments[0].payment_method_id
-          and (method is None or method.source != "gift_card")
-        cite: {doc: policy#returns, quote: "A refund goes to the original payment method, or to a gift card that the customer already has."}
+        refuse: args.payment_method_id != original and (method is None or method.source != "gift_card")
+        cite: *refund_to
 
       item_lists:
         hold: not in_order

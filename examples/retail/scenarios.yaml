@@ -24,9 +24,12 @@ defaults:
       DELIVERED: {<<: *order, status: delivered}
       MODIFIED: {<<: *order, status: pending (item modified)}
       BENS: {<<: *order, user_id: ben, status: processed}
-      MOVED:
+      REVIEW: {<<: *order, status: pending review}
+      MOVED: &moved
         <<: *order
         payment_history: [*paid, {<<: *paid, payment_method_id: paypal}, {<<: *paid, transaction_type: refund}]
+      MOVED_AND_DELIVERED: {<<: *moved, status: delivered}
+      UNPAID: {<<: *order, payment_history: []}
 
 scenarios:
   - &cancel
@@ -45,7 +48,11 @@ scenarios:
   - <<: *cancel
     name: after its items were modified
     arguments: {<<: *mistake, order_id: MODIFIED}
-    expect: &modified {verdict: refuse, rules: [items_already_modified]}
+    expect: {verdict: refuse, rules: [items_already_modified, cancel_not_pending]}
+  - <<: *cancel
+    name: a status that only begins with pending
+    arguments: {<<: *mistake, order_id: REVIEW}
+    expect: {verdict: refuse, rules: [cancel_not_pending]}
   - <<: *cancel
     name: no such order
     arguments: {<<: *mistake, order_id: NONE}
@@ -63,7 +70,10 @@ scenarios:
     expect: {verdict: refuse, rules: [other_user]}
 
   - &redirect {name: a new address, action: modify_pending_order_address, arguments: {order_id: PENDING, <<: *address}, expect: allow}
-  - {<<: *redirect, name: after its items were modified, arguments: {order_id: MODIFIED, <<: *address}, expect: *modified}
+  - <<: *redirect
+    name: after its items were modified
+    arguments: {order_id: MODIFIED, <<: *address}
+    expect: &modified {verdict: refuse, rules: [items_already_modified, modify_not_pending]}
   - <<: *redirect
     name: for someone else's processed order
     arguments: {order_id: BENS, <<: *address}
@@ -80,6 +90,18 @@ scenarios:
     name: by the same card
     arguments: {<<: *paypal, payment_method_id: visa}
     expect: {verdict: refuse, rules: [payment_unchanged]}
+  - <<: *pay
+    name: by the method that took the payment over
+    arguments: {<<: *paypal, order_id: MOVED}
+    expect: {verdict: refuse, rules: [payment_unchanged]}
+  - <<: *pay
+    name: back to the first card
+    arguments: {order_id: MOVED, payment_method_id: visa}
+    expect: {verdict: hold, questions: [original_method, second_payment_change]}
+  - <<: *pay
+    name: with no payment on record
+    arguments: {<<: *paypal, order_id: UNPAID}
+    expect: {verdict: hold, reason: fact}
   - <<: *pay
     name: by a gift card that is short
     arguments: {<<: *paypal, payment_method_id: gift}
@@ -143,6 +165,16 @@ scenarios:
     name: to PayPal
     arguments: {<<: *back, payment_method_id: paypal}
     expect: {verdict: refuse, rules: [refund_method]}
+  - &replaced
+    <<: *return
+    name: to a card that was replaced, and has had its refund
+    arguments: {<<: *back, order_id: MOVED_AND_DELIVERED}
+    expect: {verdict: hold, questions: [original_method]}
+  - <<: *replaced
+    name: to the method that replaced it, once the latest is the original
+    arguments: {<<: *back, order_id: MOVED_AND_DELIVERED, payment_method_id: paypal}
+    answers: {original_method: latest}
+    expect: allow
   - <<: *return
     name: from someone else's processed order
     arguments: {<<: *back, order_id: BENS}
