@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,6 +31,8 @@ class Ontology:
         self.checker = TypeChecker(self.declared)
         self.lowering = Lowering()
         self._procedures: dict[str, Procedure] = {}
+        # The checker would take another thread's unfinished derived property for a cycle.
+        self._compiling = threading.Lock()
 
     def decide(
         self,
@@ -53,7 +56,8 @@ class Ontology:
             raise CannotDecide(f"unknown action {shorten(str(action), 80)}")
         if action not in self._procedures:
             try:
-                self._procedures[action] = Procedure(self, self.declared.actions[action])
+                with self._compiling:
+                    self._procedures[action] = Procedure(self, self.declared.actions[action])
             except CannotDecide as error:
                 raise CannotDecide(f"{action} is malformed: {error}") from None
         return self._procedures[action]

@@ -17,6 +17,7 @@ from typing import Any, assert_never
 
 from pursuant.base import limits
 from pursuant.expr import functions, logic, operators, tree, values
+from pursuant.expr.syntax import parse_python
 from pursuant.expr.tree import Node
 
 _RUNTIME = {
@@ -98,7 +99,7 @@ class _Writer:
         return name
 
     def emit(self, statement: str) -> None:
-        self.body += ast.parse(statement).body
+        self.body += parse_python(statement).body
 
     def assign(self, expression: str) -> _Slot:
         slot = _Slot(self.fresh())
@@ -107,7 +108,7 @@ class _Writer:
 
     @contextmanager
     def block(self, header: str) -> Iterator[None]:
-        statement: Any = ast.parse(f"{header}: pass").body[0]
+        statement: Any = parse_python(f"{header}: pass").body[0]
         self.body.append(statement)
         outer, self.body = self.body, statement.body
         yield

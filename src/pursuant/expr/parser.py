@@ -17,6 +17,7 @@ from pursuant.base.errors import InputError, Place, bad_input, shorten, suggest
 from pursuant.base.text import plain_typography
 from pursuant.expr import tree
 from pursuant.expr.functions import FUNCTIONS, accepts, call
+from pursuant.expr.syntax import parse_python
 from pursuant.expr.tree import Node
 from pursuant.expr.values import Unknown
 
@@ -106,7 +107,7 @@ def _syntax(text: str, place: Place) -> tuple[str, ast.expr]:
     source = f"({text}\n)"  # so that it may run over several lines
     try:
         with warnings.catch_warnings(action="ignore"):
-            syntax = ast.parse(source, mode="eval").body
+            syntax = parse_python(source, mode="eval").body
     except (SyntaxError, ValueError) as error:
         message = f"this is not an expression: {getattr(error, 'msg', error)}"
         raise bad_input("bad-expression", message, place) from None
