@@ -7,7 +7,9 @@ READY := .venv/.ready
 run: $(READY)
 	$(BIN)/pursuant demo
 
+# Compiled first: under PYTHONDONTWRITEBYTECODE, each process that a test starts would do it again.
 test: $(READY)
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n auto
 
 lint: $(READY)
@@ -22,6 +24,7 @@ format: $(READY)
 
 bench: $(READY)
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks $(ONLY)
 
 $(READY): pyproject.toml requirements-dev.txt
