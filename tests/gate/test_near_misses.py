@@ -4,6 +4,7 @@ import asyncio
 import threading
 from datetime import timedelta
 from enum import Enum
+from functools import partial
 from types import MappingProxyType
 
 import pytest
@@ -188,7 +189,47 @@ def test_a_hosts_mistake_is_named(sqlite_shop):
         (lambda: gate.policy.decide("refund", actor="me"), "must be an Actor"),
         (lambda: shop.open(lease=timedelta(0)), "lease"),
         (lambda: shop.open(lease=300), "lease"),
+        (lambda: Gate.open(None, shop.ledger), "project must be a path"),
+        (lambda: Gate.open(shop.folder, shop.ledger, clock=shop.now), "clock must be a function"),
+        (lambda: shop.open(facts=shop.charge), "facts must be a mapping"),
+        (lambda: shop.open(tools=[shop.pay]), "tools must be a mapping"),
+        (lambda: shop.open(reconcile=shop.pay), "reconcile must be a mapping"),
+        (lambda: shop.open(reconcile={"refund": "find"}), "the reconciler of refund must be"),
+        (lambda: gate.guard(["refund"])(shop.pay), "action must be text"),
+        (lambda: gate.guard(partial(shop.pay)), "action must be text"),
+        (lambda: gate.guard(ignore="context")(shop.pay), "ignore must be a list"),
+        (lambda: gate.guard(ignore=None)(shop.pay), "ignore must be a list"),
+        (lambda: gate.receipts(status="hold"), "done, refused, held, uncertain, failed"),
+        (lambda: gate.ask("Why?", by="me"), "by must be an Actor"),
+        (lambda: gate.ask("Why?", by=AGENT).parse(30), "must be text"),
+        (lambda: gate.checkpoint("t-1", by="me"), "by must be an Actor"),
+        (lambda: gate.restore(gate.checkpoint("t-1"), case="t-2", by="me"), "by must be an Actor"),
+        (lambda: gate.lift("t-1", 5, by=LEAD, reason="Paid."), "an id must be text"),
     ):
         with pytest.raises(InputError, match=said):
             mistake()
     assert shop.call(amount=MappingProxyType({})).reason == "arguments"
+
+
+def test_a_limit_means_the_same_in_both_databases(shop):
+    for charge in ("ch_1", "ch_2"):
+        shop.call("partial", charge, amount=100)
+        shop.gate.claim("refund", {"charge": charge, "amount": 20}, actor=AGENT)
+    for listed in (shop.gate.waiting, shop.gate.uncertain, partial(shop.gate.receipts, case="t-1")):
+        assert [len(listed(limit=limit)) for limit in (0, 1, 2**63, None)] == [0, 1, 2, 2]
+        for wrong in (-1, "1", 1.5, True):
+            with pytest.raises(InputError, match="limit must be a whole number"):
+                listed(limit=wrong)
+
+
+def test_the_text_false_does_not_force_a_paid_operation_open(sqlite_shop):
+    paid = sqlite_shop.call()
+    with pytest.raises(InputError, match="force must be True or False"):
+        sqlite_shop.gate.settle(paid.id, "void", by=LEAD, force="false")
+    assert sqlite_shop.call().repeat
+    assert len(sqlite_shop.runs) == 1
+
+
+def test_any_text_names_a_lock_in_both_databases(shop):
+    with shop.gate.transaction(lock="\udcff") as db:
+        assert db.exec_driver_sql("SELECT 1").scalar() == 1

@@ -47,8 +47,7 @@ class Call:
         scope: str | None,
     ) -> Call:
         """The arguments are copied: what the tool gets is what was decided on."""
-        if not isinstance(actor, Actor):
-            raise bad_input("bad-actor", f"actor must be an Actor, not {describe(actor)}")
+        require_actor(actor, "actor")
         names = {"case": case, "key": key, "scope": scope}
         for what, name in names.items():
             if name is not None:
@@ -56,6 +55,11 @@ class Call:
         keywords, data, mistake = _copy({} if arguments is None else arguments)
         case = case or DEFAULT_CASE
         return cls(check_name(action, "action"), data, keywords, actor, case, key, scope, mistake)
+
+
+def require_actor(given: Any, what: str) -> None:
+    if not isinstance(given, Actor):
+        raise bad_input("bad-actor", f"{what} must be an Actor, not {describe(given)}")
 
 
 def _copy(arguments: Any) -> tuple[dict[str, Any], dict[str, Any], str | None]:

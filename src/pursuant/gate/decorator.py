@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pursuant.base.actor import Actor
+from pursuant.base.data import check_name, describe
 from pursuant.base.errors import PursuantError, bad_input
 from pursuant.gate.call import Call
 from pursuant.gate.runner import Runner
@@ -54,12 +55,16 @@ class Guarded:
         self,
         runner: Runner,
         function: Callable[..., Any],
-        action: str,
+        action: str | None,
         default: Caller,
         ignore: Collection[str],
     ) -> None:
-        self.runner, self.function, self.action, self.default = runner, function, action, default
+        self.runner, self.function, self.default = runner, function, default
         self.tool, self.signature = Tool(function), inspect.signature(function)
+        self.action = action = check_name(action or getattr(function, "__name__", None), "action")
+        # Text is a collection too: "ctx" would hide a parameter named x from the policy.
+        if isinstance(ignore, str) or not isinstance(ignore, Collection):
+            raise bad_input("wrong-type", f"ignore must be a list of names, not {describe(ignore)}")
         parameters = self.signature.parameters.values()
         self.ignored = [p.name for p in parameters if p.name in (*ignore, "self", "cls")]
         if any(p.kind in (p.VAR_POSITIONAL, p.POSITIONAL_ONLY) for p in parameters):

@@ -28,7 +28,7 @@ from pursuant.gate.shadow import shadow
 from pursuant.gate.tools import Operation, wait_here
 from pursuant.gate.versions import Versions
 from pursuant.gate.waiting import Effect
-from pursuant.gate.wiring import Wiring
+from pursuant.gate.wiring import Wiring, check_setup
 from pursuant.ledger import approvals, operations, outcomes, receipts
 from pursuant.ledger.database import Ledger
 from pursuant.ledger.outcomes import Outcome, Settlement
@@ -71,6 +71,7 @@ class Gate:
         or returns None if it cannot tell.
         `lease` must be longer than any tool can run.
         """
+        check_setup(project, facts, tools, reconcile, clock)
         policy = project if isinstance(project, Policy) else Policy.load(project)
         wiring = Wiring(policy)
         store = Ledger(ledger, lambda: read_now(clock(), "clock"))
@@ -167,8 +168,7 @@ class Gate:
             return self.guard()(action)
 
         def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-            name = action or function.__name__
-            return Guarded(self._runner, function, name, Caller(actor, case), ignore).wrapper()
+            return Guarded(self._runner, function, action, Caller(actor, case), ignore).wrapper()
 
         return decorate
 

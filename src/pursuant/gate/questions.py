@@ -13,6 +13,7 @@ from pursuant.base.actor import Actor
 from pursuant.base.data import check_name, require_text
 from pursuant.base.errors import NotFound, bad_input, shorten, suggest
 from pursuant.gate import waiting
+from pursuant.gate.call import require_actor
 from pursuant.gate.standing import Standing
 from pursuant.gate.versions import Versions
 from pursuant.gate.waiting import Effect, Tally
@@ -48,7 +49,7 @@ class QuestionState:
 
     def parse(self, typed: str) -> Value:
         """The value that a person means by "30 days" or "yes". Raises `InputError`."""
-        return read_value(self.question, typed)
+        return read_value(self.question, require_text(typed, "a typed answer"))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -168,6 +169,7 @@ def effects(versions: Versions, id: str, values: Iterable[Any]) -> list[Effect]:
 
 
 def ask(versions: Versions, text: str, by: Actor, case: str | None) -> QuestionState:
+    require_actor(by, "by")
     text, case = _asked_text(text), answers.CASE if case is None else check_name(case, "a case")
     standing, ledger = versions.latest().standing, versions.ledger
     with ledger.write([asked.LOCK]) as db:

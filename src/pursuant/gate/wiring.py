@@ -1,17 +1,36 @@
-"""What pursuant.yaml declares beside its policy: fact sources and webhooks."""
+"""What a gate has beside its policy: from the program, and declared in pursuant.yaml."""
 
 from __future__ import annotations
 
+import os
 from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
+from pursuant.base.data import describe
+from pursuant.base.errors import bad_input
 from pursuant.connectors.declared import read_declared
 from pursuant.connectors.facts import open_source
 from pursuant.ledger import outbox
 from pursuant.ledger.database import Ledger
 from pursuant.policy.action import PassedAction
 from pursuant.policy.policy import Policy
+
+
+def check_setup(project: Any, facts: Any, tools: Any, reconcile: Any, clock: Any) -> None:
+    """Now, and not when a call first reads a fact or an operation is first uncertain."""
+
+    def require(fits: bool, what: str, kind: str, given: Any) -> None:
+        if not fits:
+            raise bad_input("wrong-type", f"{what} must be {kind}, not {describe(given)}")
+
+    is_project = isinstance(project, str | os.PathLike | Policy)
+    require(is_project, "project", "a path or a Policy", project)
+    for what, given in (("facts", facts), ("tools", tools), ("reconcile", reconcile)):
+        require(given is None or isinstance(given, Mapping), what, "a mapping by name", given)
+    for action, reconciler in (reconcile or {}).items():
+        require(callable(reconciler), f"the reconciler of {action}", "a function", reconciler)
+    require(callable(clock), "clock", "a function", clock)
 
 
 class Wiring:

@@ -250,4 +250,5 @@ def _begin_with(locks: Iterable[str]) -> str:
 
 
 def _lock_id(name: str) -> int:
-    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
+    text = name.encode(errors="surrogatepass")  # an application names its own locks
+    return int.from_bytes(hashlib.sha256(text).digest()[:8], signed=True)

@@ -18,7 +18,7 @@ from sqlalchemy import Connection, Row, bindparam, exists, select
 from pursuant.base.data import digest
 from pursuant.ledger import codec
 from pursuant.ledger.schema import UNSETTLED, operations, terms
-from pursuant.ledger.statements import run, upsert
+from pursuant.ledger.statements import at_most, run, upsert
 
 State = Literal["running", "uncertain", "done", "failed", "void"]
 COUNTED = ("running", "uncertain", "done")  # money that has moved, or may have
@@ -61,8 +61,8 @@ def get(db: Connection, id: str) -> Intent | None:
 
 
 def unsettled(db: Connection, limit: int | None = None) -> list[Intent]:
-    query = select(operations).where(UNSETTLED).order_by(operations.c.started_at).limit(limit)
-    return [_from_row(row) for row in db.execute(query)]
+    query = select(operations).where(UNSETTLED).order_by(operations.c.started_at)
+    return [_from_row(row) for row in db.execute(query.limit(at_most(limit)))]
 
 
 def term(name: str, value: Any) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection
 
 from pursuant.base.actor import Actor
-from pursuant.base.data import plain, require_text
+from pursuant.base.data import describe, plain, require_text
 from pursuant.base.errors import NotFound, NotPermitted, bad_input, shorten
 from pursuant.ledger import approvals, audit, codec, operations, receipts
 from pursuant.ledger.database import Ledger
@@ -117,6 +117,8 @@ def settle(
     if outcome not in ("done", "failed", "void"):
         raise bad_input("bad-outcome", f"an outcome is done, failed or void, not {outcome!r}")
     require_text(reason, "a reason")
+    if not isinstance(force, bool):  # the text "false" is true, and would let a payment run again
+        raise bad_input("wrong-type", f"force must be True or False, not {describe(force)}")
     seen, started = find(ledger, id)
     if id not in (seen.id, started.id):
         raise NotPermitted(f"{seen.id} has been tried again since: see {started.id}")

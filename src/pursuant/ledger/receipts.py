@@ -6,7 +6,7 @@ import secrets
 import threading
 import time
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 
 from sqlalchemy import Connection, Row, bindparam, select
 
@@ -16,7 +16,7 @@ from pursuant.base.errors import NotFound, bad_input, shorten
 from pursuant.ledger import audit, codec, outbox
 from pursuant.ledger.receipt import Receipt, Status
 from pursuant.ledger.schema import holds, receipts
-from pursuant.ledger.statements import run, upsert
+from pursuant.ledger.statements import at_most, run, upsert
 from pursuant.policy.verdict import Verdict
 
 _INSERT = receipts.insert()
@@ -161,10 +161,13 @@ def latest(
     limit: int | None = 50,
 ) -> list[Receipt]:
     """Newest first. `before` is the last id of the page before."""
-    query = select(receipts).order_by(receipts.c.id.desc()).limit(limit)
+    query = select(receipts).order_by(receipts.c.id.desc()).limit(at_most(limit))
     if case is not None:
         query = query.where(receipts.c.case_id == check_name(case, "case"))
     if status is not None:
+        if status not in (known := get_args(Status)):
+            message = f"a status is one of {', '.join(known)}, not {describe(status)}"
+            raise bad_input("bad-status", message)
         query = query.where(receipts.c.status == status)
     if before is not None:
         query = query.where(receipts.c.id < check_name(before, "before"))
@@ -174,7 +177,8 @@ def latest(
 def waiting(db: Connection, limit: int | None = None) -> list[Receipt]:
     """The latest receipt of each call that is held now, the longest wait first."""
     query = select(receipts).join(holds, holds.c.receipt_id == receipts.c.id)
-    return [from_row(r) for r in db.execute(query.order_by(holds.c.first_receipt_id).limit(limit))]
+    query = query.order_by(holds.c.first_receipt_id).limit(at_most(limit))
+    return [from_row(row) for row in db.execute(query)]
 
 
 def is_waiting(db: Connection, receipt: Receipt) -> bool:

@@ -13,7 +13,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Dialect, Executable, Table
 
+from pursuant.base.data import describe
+from pursuant.base.errors import bad_input
+
 Values = Mapping[str, Any]
+_MOST_ROWS = 2**31 - 1  # PostgreSQL is sent a limit as an INTEGER
 
 
 class _Prepared:
@@ -88,3 +92,13 @@ def _upsert(dialect: str, table: Table, update: tuple[str, ...]) -> Executable:
         values = {name: insert.excluded[name] for name in update}
         statement = insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)
     return statement
+
+
+def at_most(limit: int | None) -> int | None:
+    """A caller's limit on rows, as one that means the same in both databases."""
+    if limit is None:
+        return None
+    if isinstance(limit, bool) or not isinstance(limit, int) or limit < 0:
+        message = f"limit must be a whole number from 0, or None for all, not {describe(limit)}"
+        raise bad_input("bad-limit", message)
+    return min(limit, _MOST_ROWS)

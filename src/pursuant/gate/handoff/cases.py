@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from pursuant.base import limits
 from pursuant.base.actor import Actor
-from pursuant.base.data import check_name, describe
+from pursuant.base.data import check_name, describe, require_text
 from pursuant.base.errors import NotFound, NotPermitted, bad_input, shorten
 from pursuant.checkpoint import duties, rules
 from pursuant.checkpoint.ijson import NOT_CHARACTERS, Document
@@ -20,6 +20,7 @@ from pursuant.checkpoint.plan import Plan
 from pursuant.checkpoint.restoration import Item, Restoration, report
 from pursuant.checkpoint.secrets import scrub
 from pursuant.checkpoint.validation import digest_of, load_redacted
+from pursuant.gate.call import require_actor
 from pursuant.gate.facts import Facts
 from pursuant.gate.handoff.restored import Restored, case_term
 from pursuant.gate.tools import wait_here
@@ -33,6 +34,7 @@ _ASKS = "has:questions"  # finds the checkpoints that came with open questions
 def restore(
     restored: Restored, sources: Mapping[str, Any], document: Document, case: str, by: Actor | None
 ) -> Restoration:
+    restorer = name_of(by)
     checkpoint, secrets = load_redacted(document)
     ledger, digest = restored.ledger, digest_of(document)["value"]
     findings = [*secrets, *duties.errors(checkpoint)]
@@ -53,7 +55,7 @@ def restore(
             store(restored, db, case, checkpoint, digest, terms)
             restored.claim_earlier_calls(db, plan, case)
         details = {"checkpoint": checkpoint["id"], "sha256": digest, "replay": bool(newer)}
-        audit.append(db, case, "restored", name_of(by), ledger.clock(), **details)
+        audit.append(db, case, "restored", restorer, ledger.clock(), **details)
     with ledger.read() as db:
         bearing = [restored.bearing(db, row) for row in restored.of_case(db, case)]
     records, now = restored.records(Facts(sources, wait_here)), ledger.clock()
@@ -63,7 +65,10 @@ def restore(
 
 
 def name_of(by: Actor | None) -> str:
-    return by.id if by else "host"
+    if by is None:
+        return "host"
+    require_actor(by, "by")
+    return by.id
 
 
 def store(
@@ -86,7 +91,7 @@ def lift(restored: Restored, case: str, id: str, by: Actor, reason: str) -> None
         raise NotPermitted(
             f"lifting needs the key {' or '.join(keys)}, which {by.id} does not hold"
         )
-    reason = _text(reason, "a reason")
+    id, reason = require_text(id, "an id"), _text(reason, "a reason")
     with restored.ledger.write([case_term(check_name(case, "case"))]) as db:
         rows = [
             row
@@ -104,8 +109,7 @@ def lift(restored: Restored, case: str, id: str, by: Actor, reason: str) -> None
 
 def note(restored: Restored, case: str, text: str, by: Actor, kind: str, source: str) -> None:
     """Notes live in the audit trail. Nothing that decides a call ever reads them."""
-    if not isinstance(by, Actor):
-        raise bad_input("bad-actor", f"by must be an Actor, not {describe(by)}")
+    require_actor(by, "by")
     if kind not in NOTE_KINDS:
         message = f"a note is an observation, external text or a draft, not {describe(kind)}"
         raise bad_input("bad-note", message)

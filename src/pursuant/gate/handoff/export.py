@@ -37,6 +37,7 @@ def export(
     restored: Restored, sources: Mapping[str, Any], policy: Policy, case: str, by: Actor | None
 ) -> Checkpoint:
     ledger, exports = restored.ledger, f"exported:{check_name(case, 'case')}"
+    exporter = cases.name_of(by)
     with ledger.snapshot() as db:
         if not (entries := audit.entries(db, case)):
             raise NotFound(f'there is no case "{case}"')
@@ -61,7 +62,7 @@ def export(
     with ledger.write() as db:
         cases.store(restored, db, case, checkpoint, digest, {exports})
         details = {"checkpoint": checkpoint["id"], "sha256": digest}
-        audit.append(db, case, "exported", cases.name_of(by), ledger.clock(), **details)
+        audit.append(db, case, "exported", exporter, ledger.clock(), **details)
     return checkpoint
 
 
