@@ -163,6 +163,16 @@ def test_an_old_report_does_not_settle_a_voided_operations_new_call(shop):
     assert (shop.call(amount=30).status, len(shop.runs)) == ("uncertain", 1)
 
 
+def test_a_second_operator_does_not_undo_a_void(sqlite_shop):
+    shop = sqlite_shop
+    shop.raising(TimeoutError())
+    lost = shop.call()
+    shop.gate.settle(lost.id, "void", by=LEAD)
+    with pytest.raises(NotPermitted, match="already void"):
+        shop.gate.settle(lost.id, "failed", by=LEAD)
+    assert shop.call(amount=30).status == "done"
+
+
 def test_an_old_report_is_not_the_receipt_of_other_arguments(shop):
     old = shop.gate.claim("refund", {"charge": "ch_1", "amount": 20}, actor=AGENT)
     shop.gate.settle(old.id, "void", by=LEAD, force=True)

@@ -142,7 +142,7 @@ def settle(
 
 def _check_settlement(intent: Intent, outcome: str, force: bool, *, running: bool) -> None:
     """Anything that lets the call run again needs to be sure that it has not run."""
-    if intent.state == outcome or (intent.state, outcome) == ("done", "failed"):
+    if intent.state == outcome or (outcome == "failed" and intent.state in ("done", "void")):
         raise NotPermitted(f"{intent.id} is already {intent.state}")
     if outcome == "done" or force:
         return
