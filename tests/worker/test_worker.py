@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import event
 
-from pursuant import Gate, InputError, LedgerError, NothingHappened
+from pursuant import Actor, Gate, InputError, LedgerError, NothingHappened
 from pursuant.hosting import open_project
 from pursuant.ledger import approvals, audit, outbox, tokens
 from pursuant.ledger.database import Ledger
@@ -340,6 +340,15 @@ def test_a_revoked_callers_call_waits_until_it_has_a_token_again(lite):
     tokens.create(ledger, AGENT, by="owner")
     Worker(lite.gate).run_once()
     assert lite.paid == ["big"]
+
+
+def test_a_token_without_the_calls_keys_does_not_keep_it_going(lite):
+    payer = Actor(AGENT.id, "agent", keys=["refunds:pay"])
+    held = lite.gate.call("refund", {"order": "big", "amount": 500}, actor=payer)
+    lite.gate.approve(held.id, by=LEAD)
+    tokens.create(lite.gate._ledger, AGENT, by="owner")
+    [problem] = Worker(lite.gate).run_once().problems
+    assert ("token has ended" in problem, lite.paid) == (True, [])
 
 
 def test_an_answer_moves_a_call_on_to_its_next_wait_and_no_further(world):

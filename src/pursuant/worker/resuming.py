@@ -40,7 +40,7 @@ def require_caller(gate: Gate, held: Receipt) -> None:
     actor, now = held.actor, gate._ledger.clock()
     theirs = [each for each in tokens.every(gate._ledger) if each.actor.id == actor.id]
     able = [each for each in theirs if set(actor.keys) <= set(each.actor.keys)]
-    if able and not any(each.status(now) == "active" for each in able):
+    if theirs and not any(each.status(now) == "active" for each in able):
         raise NotPermitted("the caller's token has ended, so its call cannot be made again")
 
 
