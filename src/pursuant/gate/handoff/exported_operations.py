@@ -34,6 +34,12 @@ class Operations:
 
     def from_ledger(self, db: Connection, history: Sequence[Receipt]) -> None:
         """`history` is the case's receipts, oldest first."""
+        written = self._add_started(db, history)
+        self._add_stopped(db, history)
+        self._add_repeated(db, history, written)
+
+    def _add_started(self, db: Connection, history: Sequence[Receipt]) -> set[str]:
+        """Gives the ids of the ledger's operations that it has dealt with."""
         written = set()
         for id, run in self.restored.runs(db, self.carried, self.case).items():
             operation, intent = self.carried.operations[id], operations.get(db, run.id)
@@ -48,12 +54,17 @@ class Operations:
                 intent = operations.get(db, receipt.operation)
                 if intent and intent.state != "void":
                     self._started(intent, receipts.get(db, intent.receipt_id))
+        return written
+
+    def _add_stopped(self, db: Connection, history: Sequence[Receipt]) -> None:
         latest = {(r._context["subject"], r._context["digest"]): r for r in history}
         for receipt in latest.values():
             if receipts.is_waiting(db, receipt):
                 self._held(receipt)
             elif receipt.reason == "rejected" and not self._carried_as(receipt):
                 self._action(receipt, "cancelled", id=f"op-{receipt.id}")
+
+    def _add_repeated(self, db: Connection, history: Sequence[Receipt], written: set[str]) -> None:
         written |= {gate_id(op) or "" for op in self.carried.actions if op["status"] in SPENT}
         for receipt in history:
             subject = receipt._context["subject"]
