@@ -48,6 +48,11 @@ class Actor:
         return {"id": self.id, "kind": self.kind, "keys": list(self.keys)}
 
 
+def require_actor(given: Any, what: str) -> None:
+    if not isinstance(given, Actor):
+        raise bad_input("bad-actor", f"{what} must be an Actor, not {describe(given)}")
+
+
 def actor_of_any_text(data: Any) -> Actor:
     """As `Actor.from_dict`, with names that no ledger could hold. Never give one to a gate."""
     if isinstance(data, Mapping) and isinstance(keys := data.get("keys", []), list):

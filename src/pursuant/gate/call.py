@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from pursuant.base.actor import Actor
+from pursuant.base.actor import Actor, require_actor
 from pursuant.base.data import canonical, check_name, describe, digest, plain
-from pursuant.base.errors import InputError, bad_input
+from pursuant.base.errors import InputError
 from pursuant.gate.facts import explain
 from pursuant.ledger.outcomes import storable
 from pursuant.policy.action import Action, Execution, PassedAction
@@ -55,11 +55,6 @@ class Call:
         keywords, data, mistake = _copy({} if arguments is None else arguments)
         case = case or DEFAULT_CASE
         return cls(check_name(action, "action"), data, keywords, actor, case, key, scope, mistake)
-
-
-def require_actor(given: Any, what: str) -> None:
-    if not isinstance(given, Actor):
-        raise bad_input("bad-actor", f"{what} must be an Actor, not {describe(given)}")
 
 
 def _copy(arguments: Any) -> tuple[dict[str, Any], dict[str, Any], str | None]:

@@ -9,11 +9,10 @@ from decimal import Decimal
 from typing import Any
 
 from pursuant.base import limits
-from pursuant.base.actor import Actor
+from pursuant.base.actor import Actor, require_actor
 from pursuant.base.data import check_name, require_text
 from pursuant.base.errors import NotFound, bad_input, shorten, suggest
 from pursuant.gate import waiting
-from pursuant.gate.call import require_actor
 from pursuant.gate.standing import Standing
 from pursuant.gate.versions import Versions
 from pursuant.gate.waiting import Effect, Tally

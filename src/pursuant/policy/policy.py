@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pursuant.base.actor import Actor
+from pursuant.base.actor import Actor, require_actor
 from pursuant.base.clock import read_now
 from pursuant.base.data import describe, digest
 from pursuant.base.errors import PolicyError, bad_input, shorten, suggest
@@ -84,8 +84,7 @@ class Policy:
         """`now` is a datetime, RFC 3339 text or epoch milliseconds; without it, time is unknown."""
         if not isinstance(action, str):
             raise bad_input("bad-name", f"action must be text, not {describe(action)}")
-        if not isinstance(actor, Actor):
-            raise bad_input("bad-actor", f"actor must be an Actor, not {describe(actor)}")
+        require_actor(actor, "actor")
         is_ready = type(now) is datetime and now.tzinfo is UTC
         when: Any = now if is_ready else _NO_CLOCK if now is None else self._read_now(action, now)
         if type(arguments) is not dict and isinstance(arguments, Mapping | None):

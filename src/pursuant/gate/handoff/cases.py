@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from pursuant.base import limits
-from pursuant.base.actor import Actor
+from pursuant.base.actor import Actor, require_actor
 from pursuant.base.data import check_name, describe, require_text
 from pursuant.base.errors import NotFound, NotPermitted, bad_input, shorten
 from pursuant.checkpoint import duties, rules
@@ -20,7 +20,6 @@ from pursuant.checkpoint.plan import Plan
 from pursuant.checkpoint.restoration import Item, Restoration, report
 from pursuant.checkpoint.secrets import scrub
 from pursuant.checkpoint.validation import digest_of, load_redacted
-from pursuant.gate.call import require_actor
 from pursuant.gate.facts import Facts
 from pursuant.gate.handoff.restored import Restored, case_term
 from pursuant.gate.tools import wait_here
