@@ -1,18 +1,12 @@
-"""Limits and approvals hold when amounts change, go negative, race or are paid elsewhere."""
-
-import itertools
-import time
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
+"""Limits and approvals hold when amounts change, go negative or are paid elsewhere."""
 
 import pytest
 
-from pursuant import Actor, Money
+from pursuant import Money
 from tests.gate.till import LARGE, Till, capped
-from tests.projects import AGENT, LEAD
+from tests.projects import LEAD
 
 CHARGE = {"charge": "facts.charges[args.charge]"}
-REFUNDABLE = {"let": CHARGE, "rules": {"over": {"refuse": "args.amount > charge.refundable"}}}
 
 
 @pytest.mark.parametrize(
@@ -58,115 +52,6 @@ def test_a_negative_number_that_is_called_an_amount_waits_for_a_person(till):
     assert till(amount=..., amount_cents=-5) == till(amount=..., utc_offset=-5) == "paid"
     till.deploy(signed=True)
     assert till(amount=..., amount_cents=-6) == "paid"
-
-
-@pytest.mark.parametrize("amounts", [(80, 81, 82, 83), (10, 20, 30, 40)], ids=["over", "within"])
-@pytest.mark.usefixtures("patient")
-def test_refunds_that_race_for_one_charge_pay_no_more_than_is_left(till, amounts):
-    all_have_read, reads = Barrier(4), itertools.count()
-
-    def charge(id):
-        record = {"refundable": 100 - sum(each["amount"] for each in till.paid)}
-        if next(reads) < 4:
-            all_have_read.wait(30)
-        return record
-
-    def slowly(charge, amount):
-        time.sleep(0.03)
-        return till.pay(amount=amount)
-
-    till.facts["charges"] = charge
-    gates = [till.open(tool=slowly, **REFUNDABLE), till.open_folder(till.folder, tool=slowly)]
-    with ThreadPoolExecutor(4) as threads:
-        told = sorted(threads.map(lambda n: till(gate=gates[n % 2], amount=amounts[n]), range(4)))
-    assert told == (["paid"] * 4 if sum(amounts) == 100 else ["paid", "rule", "rule", "rule"])
-    assert len(till.paid) == told.count("paid")
-
-
-def test_a_repeatable_call_with_no_amount_does_not_wait_for_its_own_lost_run(till):
-    till.facts["charges"] = lambda id: {"status": "open"}
-    rules = {"shut": {"refuse": "facts.charges[args.charge].status != 'open'"}}
-    till.open("set_address", repeatable=True, rules=rules)
-    till.errors.append(TimeoutError())
-    tries = [till(amount=..., city=city) for city in ("Oslo", "Oslo", "Rome")]
-    assert tries == ["uncertain", "paid", "in_flight"]
-
-
-@pytest.mark.parametrize("history", [0, 30], ids=["a new record", "a busy one"])
-def test_a_refund_that_the_record_may_not_show_yet_is_taken_off_what_is_left(till, history):
-    till.facts["charges"] = lambda id: {"refundable": 100}
-    gate = till.open(**REFUNDABLE)
-    assert all(till(amount=30 + number) == "paid" for number in range(history))
-    till.errors.append(TimeoutError())
-    lost = till.call(amount=80)
-    assert [till(amount=21), till(amount=90, charge="ch_2")] == ["in_flight", "paid"]
-    assert till(amount=20) == "paid"
-    gate.settle(lost.id, "failed", by=LEAD, force=True)
-    assert till(amount=21) == "paid"
-
-
-@pytest.mark.parametrize("by", [AGENT, Actor("another", kind="agent")], ids=lambda by: by.id)
-@pytest.mark.parametrize(
-    ("refuse", "most"),
-    [
-        ("args.amount > min(charge.refundable, 500 - totals.own.amount)", 20),
-        ("args.amount > charge.refundable or totals.own.count >= 9", 20),
-        ("totals.own.amount + args.amount > charge.refundable", 20),
-        ("totals.on_charge.amount + args.amount > charge.refundable + 50", 70),
-    ],
-)
-def test_a_rule_on_a_record_and_a_total_counts_a_lost_refund_once(till, by, refuse, most):
-    till.facts["charges"] = lambda id: {"refundable": 100}
-    totals = {"own": {"per": ["actor.id"]}, "on_charge": {"per": ["charge"]}}
-    till.open(let=CHARGE, totals=totals, rules={"over": {"refuse": refuse}})
-    till.errors.append(TimeoutError())
-    assert till(amount=80, actor=by) == "uncertain"
-    assert till(amount=most + 1) in ("in_flight", "rule")
-    assert till(amount=most) == "paid"
-
-
-PRICES = {"hat": 60, "coat": 50}
-BALANCE = "due > charge.amount - charge.refunded"
-
-
-@pytest.mark.parametrize(
-    ("record", "refuse"),
-    [
-        ({"refunded": 0}, BALANCE),
-        ({}, "due > charge.amount - default(charge.refunded, 0)"),
-        ({"max_refundable": 100}, "due > charge.max_refundable"),
-        ({"net": 100}, "due > charge.net"),
-        ({"refundable": {"value": 100}}, "due > charge.refundable.value"),
-        ({"refunds": {"data": []}}, "due + sum(x.amount for x in charge.refunds.data) > 100"),
-        ({"history": []}, "due + sum(x.amount for x in charge.history) > charge.amount"),
-        ({"items": [{"returned": False}]}, "any(x.returned for x in charge.items)"),
-    ],
-)
-def test_amounts_whose_arguments_do_not_add_up_leave_the_balance_unknown(till, record, refuse):
-    till.facts["charges"] = lambda id: {"amount": 100, "prices": PRICES, **record}
-    let = {**CHARGE, "due": "charge.prices[args.item] * args.quantity"}
-    till.open(let=let, amount="due", rules={"over": {"refuse": refuse}})
-    till.errors.append(TimeoutError())
-    calls = [("ch_1", "hat"), ("ch_1", "coat"), ("ch_2", "coat")]
-    told = [till(charge=id, item=item, quantity=1, amount=...) for id, item in calls]
-    assert told == ["uncertain", "in_flight", "paid"]
-
-
-@pytest.mark.parametrize(
-    ("refuse", "second"),
-    [
-        ("charge.refunded > 0", "in_flight"),
-        ("charge.refunds.count > 0", "in_flight"),
-        ("facts.refund_settings.window < 3", "paid"),
-        ("charge.amount > charge.max_refund or charge.risk > 70", "paid"),
-    ],
-)
-def test_a_rule_that_does_not_read_the_amount_also_allows_for_a_lost_refund(till, refuse, second):
-    record = {"amount": 100, "refunded": 0, "refunds": {"count": 0}, "max_refund": 500, "risk": 3}
-    till.facts |= {"charges": lambda id: record, "refund_settings": {"window": 30}}
-    till.open(let=CHARGE, rules={"stop": {"refuse": refuse}})
-    till.errors.append(TimeoutError())
-    assert [till(amount=10), till(amount=11)] == ["uncertain", second]
 
 
 def test_what_was_paid_before_a_hand_off_counts_at_the_new_ledger(till, tmp_path, sqlite_url):

@@ -30,10 +30,10 @@ class Till:
         self.now = datetime(2026, 10, 31, 12, tzinfo=UTC)
         self.facts, self.errors = {}, []  # the tool raises each of `errors` once, having paid
 
-    def open(self, name="refund", *, tool=None, questions=None, **action):
+    def open(self, name="refund", *, tool=None, questions=None, fixed=(), **action):
         """One more gate, on a folder of its own with this one action."""
         actions = {name: copy.deepcopy(action)}
-        self.folder = project(next(self.folders), actions, questions=questions or {})
+        self.folder = project(next(self.folders), actions, questions=questions or {}, fixed=fixed)
         return self.open_folder(self.folder, name, tool)
 
     def open_folder(self, folder, name="refund", tool=None):

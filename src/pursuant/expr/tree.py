@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 
@@ -111,6 +111,17 @@ def children(node: Node) -> Iterator[Node]:
             for each in value if isinstance(value, tuple) else (value,):
                 if isinstance(each, Node):
                     yield each
+
+
+def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
+    def changed(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(changed, value))
+        return change(value) if isinstance(value, Node) else value
+
+    if isinstance(node, Const):
+        return node
+    return replace(node, **{each.name: changed(getattr(node, each.name)) for each in fields(node)})
 
 
 def walk(node: Node) -> Iterator[Node]:

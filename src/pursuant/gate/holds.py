@@ -5,6 +5,7 @@ A preview shows these too, so none says that the call waits. A receipt adds it: 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -87,9 +88,11 @@ def like_a_rejected_call(earlier: Known, now: datetime) -> Verdict:
     return Verdict("hold", "duplicate", rules=[DUPLICATE], approvals=needs, message=message)
 
 
-def in_flight(ahead: Known, now: datetime) -> Verdict:
+def in_flight(ahead: Known, sources: Sequence[str], rules: Sequence[str], now: datetime) -> Verdict:
+    record = f"record ({', '.join(f'facts.{name}' for name in sources)})" if sources else "record"
+    which = f"rule {rules[0]}" if rules else "the policy"
     message = (
-        f"It draws on the same record as {_told(ahead, now)}, and the policy may not allow both."
+        f"It draws on the same {record} as {_told(ahead, now)}, and {which} may not allow both."
     )
     return Verdict("hold", "in_flight", message=message)
 

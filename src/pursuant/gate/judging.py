@@ -16,7 +16,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from pursuant.gate import holds, turns
-from pursuant.gate.as_if_paid import is_allowed_after
+from pursuant.gate.as_if_paid import hold_behind
 from pursuant.gate.call import Call
 from pursuant.gate.consent import Consent
 from pursuant.gate.decision import Decision
@@ -81,6 +81,7 @@ class Judging:
         self.twin: Twin | None = None  # that the call is held for
         self.respelling: Respelling | None = None  # likewise
         self.records: list[str] = []  # the terms of those that it draws on
+        self._finding: list[str] = []  # those, and the terms of the arguments that name them
         self._elsewhere: dict[str, Decision] = {}  # by the version of another open gate
 
     def _decision(self, call: Call, policy: Policy) -> Decision:
@@ -116,11 +117,12 @@ class Judging:
         if self.identity.is_conflict or self.call.mistake:
             return
         self.decision.read_facts()
-        self.records = list(turns.records_drawn_on(self.decision))
+        self.records = turns.terms_of(self.decision)
         for neighbour in self.deployment.neighbours:
             if theirs := self._decision_of(neighbour):
                 theirs.read_facts()
-                self.records += turns.records_drawn_on(theirs)
+                self.records += turns.terms_of(theirs)
+        self._finding = self.records + turns.naming_terms(self.decision, self.records)
 
     def _decision_of(self, neighbour: Neighbour) -> Decision | None:
         """Made once, so that it keeps its facts when `read_facts` is started again."""
@@ -146,7 +148,7 @@ class Judging:
         identity, decision = self.identity, self.decision
         yield from (calls.follow_indexes, Ledger.now, self.guard.is_current, *decision.reads)
         yield partial(approvals.for_call, subject=identity.subject, digest=identity.digest)
-        yield partial(calls.in_flight, terms=self.records, since=self._began)
+        yield partial(calls.in_flight, terms=self._finding, since=self._began)
         if this := decision.comparison:
             yield from reads_to_identify(this)
             yield from self._twins(decision).reads(decision.counted_in)
@@ -294,15 +296,19 @@ class Judging:
         return holds.like_a_rejected_call(earlier, self.decision.now) if earlier else None
 
     def _after_those_ahead(self, db: Connection, may_wait: bool) -> Verdict | Ahead | None:
-        found, now = calls.in_flight(db, self.records, self._began), self._ledger.now(db)
+        found, now = calls.in_flight(db, self._finding, self._began), self._ledger.now(db)
         ahead = [each for each in found if each.is_counted and each.may_be_of(self.call.scope)]
-        ahead = [each for each in ahead if not self._is_this_call(each)]
+        ahead = [each for each in ahead if not (self._is_this_call(each) or self._is_read(each))]
         if may_wait and any(each.state == "done" or each.may_be_running(now) for each in ahead):
             return Ahead(ahead)
-        decisions = (self.decision, *self._elsewhere.values())
-        if ahead and not all(is_allowed_after(db, each, ahead) for each in decisions):
-            return holds.in_flight(ahead[0], self.decision.now)
+        for decision in (self.decision, *self._elsewhere.values()) if ahead else ():
+            if hold := hold_behind(db, decision, ahead):
+                return hold
         return None
+
+    def _is_read(self, other: Known) -> bool:
+        action = self.deployment.policy.actions.get(other.action)
+        return action is not None and action.changes_nothing
 
     def _is_this_call(self, other: Known) -> bool:
         """Its own operation, or an earlier run of a repeatable call with no amount."""

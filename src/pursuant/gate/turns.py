@@ -8,12 +8,12 @@ It waits up to 3 seconds for each, and 30 seconds in all.
 
 from __future__ import annotations
 
-import re
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from pursuant.expr.values import key_text
+from pursuant.gate.changeable import Record, use_of
 from pursuant.gate.decision import Decision
 from pursuant.gate.steps import Steps, while_true
 from pursuant.ledger import calls, fingerprint
@@ -23,11 +23,6 @@ from pursuant.policy.totals import OF_THE_LEDGER
 
 PATIENCE = 3.0  # seconds that a call waits for one operation ahead of it
 LONGEST_WAIT = 30.0  # for all of them
-CHANGED_BY_PAYING = re.compile(
-    r"refund|paid|credit|cancel|return|redeem|status|balance|remain|avail|left|used|spent"
-    r"|outstanding|owed|captur|reimburs|revers|budget|allowance|wallet|quota|funds",
-    re.IGNORECASE,
-)
 Place = tuple[str, Any]  # a source, and a key in it
 
 
@@ -48,33 +43,36 @@ class Turn:
             return any(each and each.may_be_running(now) for each in latest)
 
 
-def records_drawn_on(decision: Decision) -> dict[str, Place]:
-    """By their terms. Settings and price lists are left out, or every call would wait for all."""
-    call, action = decision.call, decision.action
+def terms_of(decision: Decision) -> list[str]:
+    """What finds the calls that were decided on the same records."""
+    return [fingerprint.record_term(*place) for place in records_drawn_on(decision)]
+
+
+def naming_terms(decision: Decision, records: Collection[str]) -> list[str]:
+    """What finds those that name one of these records as it does, and may not have read it."""
+    if not records or decision.comparison is None:
+        return []
+    sources, values = decision.facts.reads, decision.comparison.values
+    return [
+        fingerprint.term(path, value)
+        for path, value in values.items()
+        if path.startswith(fingerprint.ARGS)
+        and any(fingerprint.term(f"facts.{source}", value) in records for source in sources)
+    ]
+
+
+def records_drawn_on(decision: Decision) -> dict[Place, Record]:
+    """Those that a payment may change."""
+    call, action, fixed = decision.call, decision.action, decision.policy.project.fixed
     if action is None or action.changes_nothing:
         return {}
-    named = {key_text(value) for name, value in leaves(call.arguments) if "currency" not in name}
-    drawn = {}
+    drawn, named = {}, action.fields_read
     for source, reads in decision.facts.reads.items():
         if source in OF_THE_LEDGER or source.startswith("pursuant."):
             continue
         for key, read in reads.items():
             text = key_text(key) or ""
-            is_id = any(map(str.isdigit, text)) and text not in (call.actor.id, call.scope)
-            fields = [source, text, *_fields(read.get("value"), action.fields_read)]
-            if is_id or (text and text in named) or any(map(CHANGED_BY_PAYING.search, fields)):
-                drawn[fingerprint.record_term(source, key)] = source, key
+            use = use_of(source, is_common=key is None or text in (call.scope, *(named or ())))
+            if (record := Record(source, text, read.get("value"), use, named, fixed)).may_change:
+                drawn[source, key] = record
     return drawn
-
-
-def _fields(record: Any, read: Collection[str] | None) -> list[str]:
-    names = record if isinstance(record, dict) else ()
-    return [name for name in names if read is None or name in read]
-
-
-def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else ((name, x) for x in value):
-            yield from leaves(item, key)
-    else:
-        yield name, value

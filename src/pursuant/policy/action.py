@@ -16,6 +16,7 @@ from pursuant.base.money import Money
 from pursuant.expr import functions, tree
 from pursuant.expr.values import Cause, Missing, TooCostly, Unknown
 from pursuant.policy.execution import Execution
+from pursuant.policy.in_flight import Behind, Taken
 from pursuant.policy.readings import Answers
 from pursuant.policy.required_arguments import only_required
 from pursuant.policy.scope import CitedLet, Formula, Program
@@ -95,6 +96,14 @@ class Action(ABC):
     @abstractmethod
     def decide(self, call: Inputs, answers: Answers) -> Verdict:
         """Never raises for what a caller or a fact source gave it."""
+
+    def decide_behind(self, call: Inputs, behind: Behind, answers: Answers) -> Verdict:
+        """With other operations in flight on its records. See `policy/in_flight.py`."""
+        return self.decide(replace(call, facts=behind.hidden), answers)
+
+    def taken(self, call: Inputs, answers: Answers) -> Taken:
+        """What a call in flight takes from the figures that its amount is compared with."""
+        return {}
 
     def amount_of(self, call: Inputs, answers: Answers) -> Any:
         """The number or `Money` that the call would move; None if that is not known."""
@@ -254,15 +263,6 @@ class Action(ABC):
     def fields_approved(self, rule: str) -> Collection[str]:
         """The fields that made `rule` ask for an approval."""
         return ()
-
-    @property
-    def on_facts(self) -> Action:
-        """Itself, without the rules that a payment cannot change by changing a record."""
-        return self
-
-    def blind_to(self, arguments: frozenset[str]) -> Action | None:
-        """Those of `on_facts` that read none of these. None if its rules cannot be taken apart."""
-        return None
 
     @property
     def needs_totals_early(self) -> bool:

@@ -11,6 +11,7 @@ from pursuant.base.folder import Folder
 from pursuant.base.memory import collector_paused
 from pursuant.base.models import Section, read, read_key
 from pursuant.base.yamlfile import Map, load_yaml
+from pursuant.policy.action import Action
 from pursuant.policy.answer_types import infer_types
 from pursuant.policy.groupings import add_groupings
 from pursuant.policy.project import PROJECT_FILE, Project
@@ -123,6 +124,7 @@ def _read_project_file(project: Project, spec: ProjectSpec) -> None:
     _each(dict.fromkeys(n for n in (*actions, *spec.pass_) if n not in project.actions), add_action)
     _check_action_names(project)
     add_groupings(project)
+    project.fixed = _read_fixed(spec, project.actions.values())
 
 
 def _check_shared_rules(spec: ProjectSpec, of_the_ontology: Collection[str]) -> None:
@@ -136,6 +138,25 @@ def _check_shared_rules(spec: ProjectSpec, of_the_ontology: Collection[str]) -> 
             if name not in known:
                 message = f'rule {id} is for "{name}", which is in neither actions nor pass'
                 raise bad_input("unknown-name", message, place, suggest(name, known))
+
+
+def _read_fixed(spec: ProjectSpec, actions: Collection[Action]) -> frozenset[str]:
+    """An ontology may read any source and field, so its project's list cannot be checked."""
+    sources = {n for action in actions for x in action.formulas for n in x.fields_of("facts")}
+    fields = {name for action in actions for name in action.fields_read or ()}
+    for entry, place in () if spec.avouch or "" in sources else spec.fixed.placed():
+        source = next((each for each in sources if f"{entry}.".startswith(f"{each}.")), None)
+        if source is None:
+            message = (
+                f"fixed lists {entry}, which does not start with a fact source that a rule reads"
+            )
+            help = suggest(entry.removeprefix("facts.").partition(".")[0], sources)
+            raise bad_input("unknown-name", message, place, help)
+        for name in entry.removeprefix(source).split(".")[1:]:
+            if name not in fields:
+                message = f'fixed lists {entry}, and no rule names "{name}"'
+                raise bad_input("unknown-name", message, place, suggest(name, fields))
+    return frozenset(spec.fixed)
 
 
 def _each(names: Iterable[str], add: Callable[[str], None]) -> None:

@@ -62,5 +62,6 @@ class Project:
     questions: dict[str, Question] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)  # those in force in the register
     decisions: Decisions = field(default_factory=Decisions)
+    fixed: frozenset[str] = frozenset()  # fact sources, and fields of them, that no call changes
     ontology: Any = None  # an Avouch file's data, as read: its shape may be wrong
     ontology_file: str = ""

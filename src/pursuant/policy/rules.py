@@ -16,6 +16,7 @@ from pursuant.policy import hold_causes
 from pursuant.policy.action import Action, CiteUse, Field, Ground, Inputs
 from pursuant.policy.argtypes import ArgType
 from pursuant.policy.execution import Execution
+from pursuant.policy.in_flight import Behind, ProgramBehind, Taken
 from pursuant.policy.messages import Message
 from pursuant.policy.readings import Answers, try_readings
 from pursuant.policy.scope import Formula, Program
@@ -57,6 +58,7 @@ class Rule:
 
 
 Say = Callable[[Rule], str]
+Run = Callable[..., tuple[Any, ...]]
 
 
 class RuleAction(Action):
@@ -156,20 +158,6 @@ class RuleAction(Action):
                 return True
         return False
 
-    @cached_property
-    def on_facts(self) -> Action:
-        rules = [rule for rule in self.rules if rule.when.fields_of("facts")]
-        return RuleAction(self.name, Execution(), None, rules, "allow")
-
-    def blind_to(self, arguments: frozenset[str]) -> Action | None:
-        seeing = arguments | {""}
-        rules = tuple(
-            rule
-            for rule in self.rules
-            if rule.when.fields_of("facts") and seeing.isdisjoint(rule.when.fields_of("args"))
-        )
-        return RuleAction(self.name, Execution(), None, rules, "allow") if rules else None
-
     def takes(self, name: str, value: Any) -> bool:
         if self.args is None:
             return super().takes(name, value)
@@ -190,10 +178,26 @@ class RuleAction(Action):
             message = f"The arguments do not fit {self.name}: {mistake}."
             return Verdict("refuse", "arguments", message=message)
         say: Say = partial(_with_values, call, answers, {}) if self._showing else str
-        verdict = self._decide(call, answers, say, answers.values)
+        return self._by_readings(self.program.run, call, answers, say)
+
+    def decide_behind(self, call: Inputs, behind: Behind, answers: Answers) -> Verdict:
+        return self._by_readings(partial(self._program_behind.run, behind), call, answers, str)
+
+    def taken(self, call: Inputs, answers: Answers) -> Taken:
+        try:
+            return self._program_behind.taken(*call.names(answers.values))
+        except (TooCostly, RecursionError):
+            return {}
+
+    @cached_property
+    def _program_behind(self) -> ProgramBehind:
+        return ProgramBehind(self.program, self.execution.amount)
+
+    def _by_readings(self, run: Run, call: Inputs, answers: Answers, say: Say) -> Verdict:
+        verdict = self._decide(run, call, answers, say, answers.values)
         if not verdict.questions or self.conceals(verdict):
             return verdict
-        return try_readings(verdict, partial(self._decide, call, answers, say), answers)
+        return try_readings(verdict, partial(self._decide, run, call, answers, say), answers)
 
     def conceals(self, verdict: Verdict) -> bool:
         return not self._concealing.isdisjoint(verdict.rules)
@@ -211,9 +215,11 @@ class RuleAction(Action):
                 return f"{name} is missing"
         return None
 
-    def _decide(self, call: Inputs, answers: Answers, say: Say, values: dict[str, Any]) -> Verdict:
+    def _decide(
+        self, run: Run, call: Inputs, answers: Answers, say: Say, values: dict[str, Any]
+    ) -> Verdict:
         try:
-            found = self.program.run(*call.names(values))
+            found = run(*call.names(values))
         except TooCostly as cause:
             found = (error(str(cause)),) * len(self.rules)
         except RecursionError:

@@ -82,15 +82,20 @@ class Program:
         self.formulas, self.more = formulas, more
 
     @cached_property
-    def run(self) -> Callable[..., tuple[Any, ...]]:
-        """A function of `PARAMETERS`, `OF_THE_HOST` and `more`, compiled on first use."""
+    def lets(self) -> dict[str, tree.Node]:
+        """Each after those that it needs."""
         lets = {name: let.node for each in self.formulas for name, let in each.lets.items()}
         for name in OF_THE_LEDGER:
             if name not in lets and any(each.fields_of(name) for each in self.formulas):
                 lets = {name: tree.Read(tree.Name("facts"), tree.Const(name)), **lets}
+        return lets
+
+    @cached_property
+    def run(self) -> Callable[..., tuple[Any, ...]]:
+        """A function of `PARAMETERS`, `OF_THE_HOST` and `more`, compiled on first use."""
         results = [each.expression.node for each in self.formulas]
         parameters = (*PARAMETERS, *OF_THE_HOST, *self.more)
-        return compile_function(parameters, results, list(lets.items()))
+        return compile_function(parameters, results, list(self.lets.items()))
 
 
 class Scope:

@@ -364,6 +364,7 @@ class ProjectSpec(Model):
     pass_: Annotated[Names, "Tools that change nothing. They run unless a rule is for them."] = (
         Many()
     )
+    fixed: Annotated[Names, "What no call changes: a fact source, or SOURCE.FIELD."] = Many()
 
     # Whoever uses one of these checks it, with `read`: a mistake in it must not stop a stored
     # version from being replayed. `templates/schema.py` lists their models.
