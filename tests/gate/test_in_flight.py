@@ -118,6 +118,7 @@ def after_a_lost_refund(till, refuse, first=10, second=11, **keys):
 UNTOUCHED = {"amount": 100, "refunded": 0, "refunds": [], "refund_count": 0, "n": 0, "done": False}
 UNTOUCHED |= {"phase": "open", "returned": {}, "tier": "gold", "disputed": False}
 UNTOUCHED |= {"refunds_this_month": 0, "fee_waived": False, "tags": [], "gift_card_id": None}
+UNTOUCHED |= {"receipt_id": ""}
 
 
 @pytest.mark.parametrize(
@@ -142,6 +143,10 @@ UNTOUCHED |= {"refunds_this_month": 0, "fee_waived": False, "tags": [], "gift_ca
         "charge.done",
         "charge.refunds_this_month >= 1",
         "charge.fee_waived",
+        "charge.receipt_id != ''",
+        "facts.disputes[args.charge].status != 'open'",
+        "facts.customer_flags['cus_1'].goodwill_paid",
+        "facts.order.status != 'open'",
         "'refunded' in charge.tags",
         "charge.gift_card_id is not None",
         "args.amount < charge.amount and charge.refunded > 0",
@@ -154,6 +159,8 @@ UNTOUCHED |= {"refunds_this_month": 0, "fee_waived": False, "tags": [], "gift_ca
 )
 def test_no_shape_of_rule_and_no_name_of_a_field_hides_a_lost_refund(till, refuse):
     till.facts |= {"charges": lambda id: UNTOUCHED, "sent": lambda id: None}
+    till.facts |= {"disputes": lambda id: {"status": "open"}, "order": {"status": "open"}}
+    till.facts["customer_flags"] = lambda id: {"goodwill_paid": False}
     let = {"is_second": "charge.refunded > 0"}
     assert (after_a_lost_refund(till, refuse, let=let), len(till.paid)) == ("in_flight", 1)
 
@@ -168,6 +175,7 @@ def test_no_shape_of_rule_and_no_name_of_a_field_hides_a_lost_refund(till, refus
         "args.amount > facts.settings.max_refund or not facts.settings.refunds_enabled",
         "args.amount > facts.limits[charge.tier].refund",
         "not facts.products['sku_1'].returnable",
+        "args.charge in facts.blocked or facts.users[actor.id].team != 'support'",
         "args.amount * facts.fx.EUR > 15",
         "facts.merchants['m_1'].status != 'active'",
         "args.amount > facts.merchants['m_1'].max_refund",
@@ -180,6 +188,8 @@ def test_a_lost_refund_does_not_hold_a_call_that_is_lawful_either_way(till, refu
         "settings": {"max_refund": 15, "refunds_enabled": True},
         "limits": {"gold": {"refund": 15}},
         "products": {"sku_1": {"returnable": True}},
+        "blocked": [],
+        "users": {AGENT.id: {"team": "support"}},
         "fx": {"EUR": 1.1},
         "merchants": {"m_1": {"status": "active", "max_refund": 15}},
         "maintenance": {"on": False},
@@ -276,6 +286,53 @@ def test_a_record_whose_key_has_no_digit_may_change_as_any_does(till, key):
     till.open(let=CHARGE, rules={"used": {"refuse": "not charge.valid"}})
     till.errors.append(TimeoutError())
     assert [till(charge=key, amount=n) for n in (10, 11)] == ["uncertain", "in_flight"]
+
+
+@pytest.mark.parametrize(
+    ("record", "refuse", "most"),
+    [
+        ({"refunded": 30}, "charge.refunded + args.amount > 100", 10),
+        ({"balance": 100}, "args.amount > charge.balance - 5", 30),
+        ({"balance": 0}, "charge.balance - args.amount < -70", 10),
+    ],
+)
+def test_a_fee_counts_for_each_call_and_what_was_paid_before_once(till, record, refuse, most):
+    till.facts["charges"] = lambda id: record
+    assert after_a_lost_refund(till, refuse, 60, most + 1) == "in_flight"
+    assert till(amount=most) == "paid"
+
+
+@pytest.mark.parametrize(
+    ("refuse", "keys"),
+    [
+        ("args.amount != charge.amount", {}),
+        ("charge.amount <= 0", {"amount": "charge.amount"}),
+        ("any(each > charge.amount for each in [args.amount])", {}),
+        ("charge.debt + args.amount > 10", {}),
+        ("facts.sellers[args.seller].payout_status != 'due'", {"let": {}}),
+    ],
+)
+def test_a_second_payout_of_one_balance_is_held(till, refuse, keys):
+    till.facts["charges"] = lambda id: {"amount": 60, "debt": -50}
+    till.facts["sellers"] = lambda id: {"payout_status": "due"}
+    till.open(**{"let": CHARGE, "once": ["payout"], "rules": {"stop": {"refuse": refuse}}} | keys)
+    till.errors.append(TimeoutError())
+    told = [till(payout=id, seller="s_1", amount=60) for id in ("po_1", "po_2")]
+    assert (told, len(till.paid)) == (["uncertain", "in_flight"], 1)
+
+
+def test_a_call_that_names_no_record_may_change_that_of_its_caller(till):
+    till.facts["users"] = {AGENT.id: {"welcomed": False}}
+    till.open(rules={"again": {"refuse": "facts.users[actor.id].welcomed"}})
+    till.errors.append(TimeoutError())
+    assert [till(charge=..., amount=n) for n in (10, 11)] == ["uncertain", "in_flight"]
+
+
+def test_a_limit_of_the_caller_holds_no_other_customer(till):
+    till.facts["users"] = {AGENT.id: {"refund_limit": 100}}
+    till.open(rules={"over": {"refuse": "args.amount > facts.users[actor.id].refund_limit"}})
+    till.errors.append(TimeoutError())
+    assert [till(charge=id, amount=90) for id in ("ch_1", "ch_2")] == ["uncertain", "paid"]
 
 
 def test_an_amount_that_is_called_a_count_is_added_up_too(till):

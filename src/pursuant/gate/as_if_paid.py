@@ -30,7 +30,11 @@ def hold_behind(db: Connection, decision: Decision, ahead: Sequence[Known]) -> V
         for place, record in records_drawn_on(decision).items()
         if any(_may_draw_on(other, place) for other in others)
     }
-    blurred = {place: record.blurred(prices_too=False) for place, record in drawn.items()}
+    # A call that pays out a record's own `amount` may well use it up.
+    is_from_a_record = bool((amount := decision.execution.amount) and amount.fields_of("facts"))
+    blurred = {
+        place: record.blurred(prices_too=is_from_a_record) for place, record in drawn.items()
+    }
     hidden = {place: record.blurred(prices_too=True) for place, record in drawn.items()}
     totals = {("totals", id): x for id, x in decision.totals_without(db, ahead).items()}
     taken = [_taken_by(other, decision) for other in others]

@@ -18,44 +18,52 @@ from typing import Any
 from pursuant.base.data import Unreadable, words
 from pursuant.base.money import Money
 from pursuant.expr.functions import DECIMAL_TEXT
+from pursuant.policy.action import Action
 
 _NOT_KNOWN = Unreadable("a value that an operation in flight may have changed")
 
-# The last word of a source's name.
+# How a source's name ends.
 _OF_REFERENCE = re.compile(
-    r"(?:^| )(?:setting|config|configuration|policy|rule|flag|feature|limit|threshold|tier"
-    r"|price|rate|fx|currenc(?:y|ies)|countr(?:y|ies)|region|categor(?:y|ies)|reason|product|sku"
-    r"|variant|catalog|catalogue|calendar|holiday|blocklist|allowlist|dispute)s?$"
+    r"(?:^| )(?:setting|config|configuration|policy|(?:return|refund) policies|rule|flag|feature"
+    r"|limit|cap|threshold|tier|price|rate|fx|currenc(?:y|ies)|countr(?:y|ies)|region|reason|sku"
+    r"|categor(?:y|ies)|product|variant|catalog|catalogue|calendar|holiday|blocklist|allowlist)s?$"
 )
-_OF_A_BUSINESS = re.compile(r"(?:^| )(?:merchant|shop|store|tenant|agent|staff|plan)s?$")
+_OF_A_BUSINESS = re.compile(
+    r"(?:^| )(?:merchant|seller|shop|store|tenant|agent|staff|plan|flight|event|hotel)s?$"
+)
 # The name of a field.
 _IDENTIFIES = re.compile(
-    r"(?:.* )?id|(?:created|purchased|ordered|placed|delivered|submitted)(?: at| on)?|currency"
-    r"|customer|tenant|owner|merchant|email|country|tier|type|kind|category|sku|disputed"
-    r"|payment intent|payment method"
+    r"(?!.*(?:last|refund|payout|credit|transfer))(?:.* )?id|currency|customer|tenant|owner|email"
+    r"|(?:created|purchased|ordered|placed|delivered|submitted)(?: at| on)?|merchant|country|tier"
+    r"|role|type|kind|category|sku|disputed|payment intent|payment method"
 )
 _A_PRICE = re.compile(r"(?:amount|total|subtotal|(?:unit )?prices?)(?: cents| minor)?")
 _A_BOUND = re.compile(
-    r"^(?:max|min)(?:imum)?\b(?!.*able)"
-    r"|^(?!.*(?:remaining|available|used)).*\b(?:limit|threshold|cap|window|rate|price|fee)$"
+    r"^(?:max|min)(?:imum)?\b(?!.*able)|^(?!.*(?:remaining|available|used))"
+    r".*(?:\b(?:limit|threshold|cap|window|rate|price|fee)|(?<!\d )\bdays)$"
 )
-_RUNS_UP_OR_DOWN = re.compile(
-    r"\b(?:remaining|left|available|balance|stock|budget|refundable|used|spent|today|this|refunded"
-    r"|paid|redeemed|claimed|credited|processed|returned|exhausted)\b"
+_A_BALANCE = re.compile(
+    r"\b(?:remaining|left|available|outstanding|balance|stock|budget|refundable|today|this)\b"
 )
+_OF_PAYMENTS = re.compile(
+    r"\b(?:used|spent|refunded|paid|redeemed|claimed|credited|processed|returned|exhausted|last)\b"
+)
+_A_STATUS = re.compile(r"\b(?:status|state)$")
 
 
 class Use(Enum):
     OWN = auto()  # of one charge, order or customer
-    SHARED = auto()  # by all the calls of a caller, a scope or the project
+    COMMON = auto()  # its key does not depend on the call
+    BUSINESS = auto()  # of a merchant, an agent or a flight, which has many customers
     REFERENCE = auto()  # settings, prices and the like
 
 
 def use_of(source: str, *, is_common: bool) -> Use:
-    """`is_common` if the key does not depend on the call."""
     if _OF_REFERENCE.search(_spaced(source)):
         return Use.REFERENCE
-    return Use.SHARED if is_common or _OF_A_BUSINESS.search(_spaced(source)) else Use.OWN
+    if _OF_A_BUSINESS.search(_spaced(source)):
+        return Use.BUSINESS
+    return Use.COMMON if is_common else Use.OWN
 
 
 @dataclass(frozen=True)
@@ -66,21 +74,28 @@ class Record:
     key: str
     value: Any
     use: Use
-    read: Collection[str] | None  # the fields that the rules name; None if they may read any
+    action: Action
     fixed: Collection[str]  # the project's list
 
     @property
     def may_change(self) -> bool:
-        if self.use is Use.OWN:
+        if self.use is Use.OWN:  # a payment may add a field
             return not self._is_listed(())
-        value = self.value
-        if self.read is not None and _has_fields(value):
-            value = {name: value[name] for name in value if name in self.read} or value
-        return bool(self._blur((), value, prices_too=False, absent=()) != value)
+        return self.has_changing_parts
+
+    @property
+    def has_changing_parts(self) -> bool:
+        """Among those that it has now and that the rules read, apart from limits."""
+        value, read = self.value, self.action.fields_read
+        if read is not None and _has_fields(value):
+            value = {name: value[name] for name in value if name in read} or value
+            value = {name: value[name] for name in value if not _A_BOUND.search(_spaced(name))}
+        return bool(self._blur((), value, prices_too=True, absent=()) != value)
 
     def blurred(self, *, prices_too: bool) -> Any:
         """Its value, with all that may change made unknown."""
-        return self._blur((), self.value, prices_too=prices_too, absent=self.read or ())
+        absent = self.action.fields_read or ()
+        return self._blur((), self.value, prices_too=prices_too, absent=absent)
 
     def _blur(
         self, path: tuple[str, ...], value: Any, *, prices_too: bool, absent: Collection[str]
@@ -97,22 +112,26 @@ class Record:
         }
 
     def _stays(self, path: tuple[str, ...], value: Any, prices_too: bool) -> bool:
-        if self.use is Use.OWN:
-            name = _spaced(path[0]) if len(path) == 1 and value is not None else ""
-            return bool(
-                _IDENTIFIES.fullmatch(name) or (not prices_too and _A_PRICE.fullmatch(name))
-            )
-        if _has_fields(value):
-            return False
-        name = _spaced(path[-1] if path else self.key or self.source)
-        is_figure = _is_figure(value)
-        if _A_BOUND.search(name) or (self.use is Use.REFERENCE and type(value) is list):
+        if self.use is not Use.OWN:
+            return not _has_fields(value) and self._stays_if_shared(path, value)
+        is_set = value is False or value not in (None, "", 0)
+        name = _spaced(path[0]) if len(path) == 1 and is_set else ""
+        return bool(_IDENTIFIES.fullmatch(name) or (not prices_too and _A_PRICE.fullmatch(name)))
+
+    def _stays_if_shared(self, path: tuple[str, ...], value: Any) -> bool:
+        written = path[-1] if path else self.key or self.source
+        name, is_figure = _spaced(written), _is_figure(value)
+        if _A_BOUND.search(name):
             return True
-        if _RUNS_UP_OR_DOWN.search(name):
-            return self.use is Use.REFERENCE and not is_figure
-        has_rows = isinstance(value, list) and all(isinstance(each, dict) for each in value)
-        is_unwritten = value is None and not path  # a counter may start with the first payment
-        return self.use is Use.REFERENCE or not (is_figure or has_rows or is_unwritten)
+        if is_figure and (_A_BALANCE.search(name) or _OF_PAYMENTS.search(name)):
+            return False
+        if self.use is Use.REFERENCE:  # `paid_plans` is a setting, and `goodwill_paid` is not
+            return not _OF_PAYMENTS.search(name.rpartition(" ")[2])
+        if _OF_PAYMENTS.search(name) or (self.use is Use.COMMON and _A_STATUS.search(name)):
+            return False
+        if isinstance(value, list):  # rows may be added, unless it is a list to look things up in
+            return any(not isinstance(x, dict) for x in value) or written in self.action.searched
+        return not is_figure and (value is not None or bool(path))  # a counter may start absent
 
     def _is_listed(self, path: tuple[str, ...]) -> bool:
         return any(name in self.fixed for name in self._names(path))

@@ -9,16 +9,19 @@ It waits up to 3 seconds for each, and 30 seconds in all.
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pursuant.expr.values import key_text
-from pursuant.gate.changeable import Record, use_of
+from pursuant.gate.changeable import Record, Use, use_of
 from pursuant.gate.decision import Decision
 from pursuant.gate.steps import Steps, while_true
 from pursuant.ledger import calls, fingerprint
 from pursuant.ledger.calls import Known
 from pursuant.ledger.database import Ledger
+from pursuant.ledger.fingerprint import ARGS, NUMBER
+from pursuant.policy.action import Action
 from pursuant.policy.totals import OF_THE_LEDGER
 
 PATIENCE = 3.0  # seconds that a call waits for one operation ahead of it
@@ -56,23 +59,36 @@ def naming_terms(decision: Decision, records: Collection[str]) -> list[str]:
     return [
         fingerprint.term(path, value)
         for path, value in values.items()
-        if path.startswith(fingerprint.ARGS)
+        if path.startswith(ARGS)
+        and not (path == f"{ARGS}id" and NUMBER in value[2])  # 7 may be the id of anything
         and any(fingerprint.term(f"facts.{source}", value) in records for source in sources)
     ]
 
 
 def records_drawn_on(decision: Decision) -> dict[Place, Record]:
     """Those that a payment may change."""
-    call, action, fixed = decision.call, decision.action, decision.policy.project.fixed
-    if action is None or action.changes_nothing:
+    if decision.action is None or decision.action.changes_nothing:
         return {}
-    drawn, named = {}, action.fields_read
+    call, records = decision.call, dict(_records_read(decision, decision.action))
+    if not any(record.use is Use.OWN for record in records.values()):
+        # Then the call is about what it names, as a payout is about a seller, or about its caller.
+        about = list(map(key_text, call.arguments.values()))
+        if records and decision.comparison and not decision.comparison.payee_paths:
+            about.append(call.actor.id)
+        for place, record in records.items():
+            is_about = record.key in about and record.use is not Use.REFERENCE
+            if is_about and (own := replace(record, use=Use.OWN)).has_changing_parts:
+                records[place] = own
+    return {place: record for place, record in records.items() if record.may_change}
+
+
+def _records_read(decision: Decision, action: Action) -> Iterator[tuple[Place, Record]]:
+    call, fixed = decision.call, decision.policy.project.fixed
     for source, reads in decision.facts.reads.items():
         if source in OF_THE_LEDGER or source.startswith("pursuant."):
             continue
         for key, read in reads.items():
             text = key_text(key) or ""
-            use = use_of(source, is_common=key is None or text in (call.scope, *(named or ())))
-            if (record := Record(source, text, read.get("value"), use, named, fixed)).may_change:
-                drawn[source, key] = record
-    return drawn
+            is_written = key is None or text in (action.fields_read or ())
+            use = use_of(source, is_common=is_written or text in (call.scope, call.actor.id))
+            yield (source, key), Record(source, text, read.get("value"), use, action, fixed)

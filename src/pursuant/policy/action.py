@@ -194,6 +194,16 @@ class Action(ABC):
         """Every field that it names, of any record. None if it may read any."""
         return frozenset(name for formula in self.formulas for name in formula.fields)
 
+    @cached_property
+    def searched(self) -> frozenset[str]:
+        """The fields that it looks in with `in`."""
+        found = set()
+        for node in (n for x in self.formulas for part in x.parts for n in tree.walk(part.node)):
+            match node:
+                case tree.Binary("in", _, tree.Read(_, tree.Const(str(name)))):
+                    found.add(name)
+        return frozenset(found)
+
     @property
     def declared_arguments(self) -> list[Field] | None:
         """None if it takes any."""

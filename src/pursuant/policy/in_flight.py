@@ -2,8 +2,8 @@
 
 Whatever a payment may have changed is taken as unknown. A comparison such as
 `args.amount > charge.refundable` can do better. Its left side, worked out for each call ahead on
-that call's own arguments and facts, is what that call takes, in the rule's own units. If the
-comparison comes out the same with and without those, its result is known.
+that call's own arguments and facts, is what that call takes, in the rule's own units. If moving
+the balance by that much would not change the comparison, its result is known.
 """
 
 from __future__ import annotations
@@ -11,7 +11,6 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any, NamedTuple
 
 from pursuant.expr import functions, tree
@@ -26,6 +25,7 @@ _AHEAD = "@ahead"
 _ORDERS = ("<", "<=", ">", ">=")
 # It moves by one for a payment, and not by the amount.
 _A_COUNT = re.compile(r"count(?!r)(?<!discount)(?<!account)|times|attempts|^n(?:um\w*)?_", re.I)
+_PAID_BEFORE = re.compile(r"refunded|credited|spent|used|today|this_?(?:week|month|year)", re.I)
 _IN_DOUBT = error("an operation in flight may change its result")
 
 Taken = Mapping[str, Any]  # what one call takes, for each comparison of its amount
@@ -91,7 +91,7 @@ class _Rewriter:
         match node:
             case tree.Name(id) if (id == "facts" or id in self._lets) and id not in bound:
                 return tree.Name(id + view)
-            case tree.Binary(op, left, right) if op in _ORDERS:
+            case tree.Binary(op, left, right) if op in (*_ORDERS, "==", "!="):
                 if self._has_the_amount(left) or self._has_the_amount(right):
                     return self._comparison(node, bound)
             case tree.Binary("+" | "-" | "*" | "/" | "//") | tree.Items():
@@ -106,6 +106,7 @@ class _Rewriter:
                 return tree.If(blurred(test), same(then), same(otherwise))
             case tree.Each(names, source, element, where):
                 inner = (*bound, *names)
+                self._with_the_amount.update(names if self._has_the_amount(source) else ())
                 source = blurred(source) if isinstance(element, tree.Const) else same(source)
                 where = where and self.in_view(_BLURRED, where, inner)
                 return tree.Each(names, source, self.in_view(view, element, inner), where)
@@ -116,19 +117,26 @@ class _Rewriter:
             left, right = (self._side(view, side, bound) for side in (node.left, node.right))
             return tree.Binary(node.op, left, right)
 
-        sides = [name for name in ("left", "right") if self._has_the_amount(getattr(node, name))]
-        if bound or len(sides) > 1:
+        is_left, is_right = self._has_the_amount(node.left), self._has_the_amount(node.right)
+        if bound or (is_left and is_right) or node.op not in _ORDERS:
             return in_view(_HIDDEN)
-        [side], as_read, key = sides, in_view(_AS_READ), self._spelt_out(node)
-        terms = list(self._terms(getattr(node, side)))
-        sign = next(term.sign for term in terms if self._has_the_amount(term.node))
-        # What is added to the amount may be a fee, which each call pays.
-        own = [x.node for x in terms if x.sign == sign and not self._is_a_total(x.node)]
-        self.takes[key] = tree.Call("abs", (reduce(lambda a, b: tree.Binary("+", a, b), own),))
+        key, as_read = self._spelt_out(node), in_view(_AS_READ)
+        sides = (node.left, node.right) if is_left else (node.right, node.left)
+        self.takes[key] = tree.Call("sum", (tree.Items(tuple(self._parts_taken(*sides))),))
         taken = tree.Apply(_taken_by, (tree.Name(_AHEAD), tree.Const(key)))
-        moved = tree.Binary("+" if sign > 0 else "-", getattr(as_read, side), taken)
-        if_paid = replace(as_read, left=moved) if side == "left" else replace(as_read, right=moved)
-        return tree.Apply(_settle, (in_view(_HIDDEN), as_read, if_paid))
+        # A payment may move the balance either way.
+        moved = (replace(as_read, left=tree.Binary(op, as_read.left, taken)) for op in "+-")
+        return tree.Apply(_settle, (in_view(_HIDDEN), *moved))
+
+    def _parts_taken(self, with_amount: Node, other_side: Node) -> Iterator[Node]:
+        """What goes with the amount may be a fee, which each call pays."""
+        terms = list(self._terms(with_amount))
+        sign = next(term.sign for term in terms if self._has_the_amount(term.node))
+        parts = [x.node for x in terms if x.sign == sign and not self._is_paid_before(x.node)]
+        match self._through_lets(other_side):
+            case tree.Binary("-", _, fee) if isinstance(self._through_lets(fee), tree.Const):
+                parts.append(fee)
+        return (tree.Call("abs", (part,)) for part in parts)
 
     def _side(self, view: str, node: Node, bound: Collection[str]) -> Node:
         """The amount itself, with what it is multiplied or capped by, is no balance."""
@@ -157,10 +165,14 @@ class _Rewriter:
             return found if any(map(self._has_the_amount, (found.left, found.right))) else None
         return None
 
-    def _is_a_total(self, node: Node) -> bool:
+    def _is_paid_before(self, node: Node) -> bool:
+        if self._has_the_amount(node):
+            return False
         match self._through_lets(node):
             case tree.Read(tree.Read(tree.Name("totals"), _), _):
-                return not self._has_the_amount(node)
+                return True
+            case tree.Read(_, tree.Const(str(name))):
+                return _PAID_BEFORE.search(name) is not None
         return False
 
     def _spelt_out(self, node: Node) -> str:
@@ -202,7 +214,7 @@ def _taken_by(ahead: Sequence[Taken], comparison: str) -> Any:
     return functions.call("sum", [len(figures) * 10 + 10], figures)
 
 
-def _settle(hidden: Any, as_read: Any, if_paid: Any) -> Any:
+def _settle(hidden: Any, one_way: Any, other_way: Any) -> Any:
     if not isinstance(hidden, Unknown):
         return hidden
-    return as_read if as_read is if_paid or isinstance(as_read, Unknown) else _IN_DOUBT
+    return one_way if one_way is other_way or isinstance(one_way, Unknown) else _IN_DOUBT
