@@ -1,8 +1,8 @@
 """Which values of a record a payment may change.
 
-In the record of one charge or one customer, any may, but for a few that say what it is. That would
-be too much for a record that many calls read: one lost payment would hold them all. The project
-can list more that stay, under `fixed`.
+In the record of one charge or one customer, any value may change, except a few that identify it.
+A record that many calls read goes by names instead, or one lost payment would hold them all. The
+project can list more values that stay, under `fixed`.
 """
 
 from __future__ import annotations
