@@ -198,7 +198,7 @@ class Action(ABC):
     def searched(self) -> frozenset[str]:
         """The fields that it looks in with `in`."""
         found = set()
-        for node in (n for x in self.formulas for part in x.parts for n in tree.walk(part.node)):
+        for node in (node for formula in self.formulas for node in formula.nodes):
             match node:
                 case tree.Binary("in", _, tree.Read(_, tree.Const(str(name)))):
                     found.add(name)

@@ -124,7 +124,9 @@ def _read_project_file(project: Project, spec: ProjectSpec) -> None:
     _each(dict.fromkeys(n for n in (*actions, *spec.pass_) if n not in project.actions), add_action)
     _check_action_names(project)
     add_groupings(project)
-    project.fixed = _read_fixed(spec, project.actions.values())
+    if spec.fixed and not spec.avouch:  # an ontology may read any source and field
+        _check_fixed(spec, project.actions.values())
+    project.fixed = frozenset(spec.fixed)
 
 
 def _check_shared_rules(spec: ProjectSpec, of_the_ontology: Collection[str]) -> None:
@@ -140,11 +142,12 @@ def _check_shared_rules(spec: ProjectSpec, of_the_ontology: Collection[str]) -> 
                 raise bad_input("unknown-name", message, place, suggest(name, known))
 
 
-def _read_fixed(spec: ProjectSpec, actions: Collection[Action]) -> frozenset[str]:
-    """An ontology may read any source and field, so its project's list cannot be checked."""
+def _check_fixed(spec: ProjectSpec, actions: Collection[Action]) -> None:
     sources = {n for action in actions for x in action.formulas for n in x.fields_of("facts")}
+    if "" in sources:  # a rule picks its source at run time
+        return
     fields = {name for action in actions for name in action.fields_read or ()}
-    for entry, place in () if spec.avouch or "" in sources else spec.fixed.placed():
+    for entry, place in spec.fixed.placed():
         source = next((each for each in sources if f"{entry}.".startswith(f"{each}.")), None)
         if source is None:
             message = (
@@ -156,7 +159,6 @@ def _read_fixed(spec: ProjectSpec, actions: Collection[Action]) -> frozenset[str
             if name not in fields:
                 message = f'fixed lists {entry}, and no rule names "{name}"'
                 raise bad_input("unknown-name", message, place, suggest(name, fields))
-    return frozenset(spec.fixed)
 
 
 def _each(names: Iterable[str], add: Callable[[str], None]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import graphlib
 import keyword
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -44,6 +44,10 @@ class Formula:
     def parts(self) -> list[Expression]:
         return [self.expression, *self.lets.values()]
 
+    @property
+    def nodes(self) -> Iterator[tree.Node]:
+        return (node for part in self.parts for node in tree.walk(part.node))
+
     def fields_of(self, name: str) -> list[str]:
         """The fields of `name` that it reads; "" stands for any that are picked at run time."""
         return sorted({each for part in self.parts for each in part.reads.get(name, ())})
@@ -51,14 +55,14 @@ class Formula:
     @property
     def fields(self) -> set[str]:
         """The fields that it names, whatever they are fields of."""
-        reads = (n for part in self.parts for n in tree.walk(part.node) if isinstance(n, tree.Read))
+        reads = (node for node in self.nodes if isinstance(node, tree.Read))
         keys = (read.key.value for read in reads if isinstance(read.key, tree.Const))
         return {key for key in keys if isinstance(key, str)}
 
     @property
     def tests_absence(self) -> bool:
         """Whether it has `is None`, `default` or `key in facts.source`."""
-        for node in (node for part in self.parts for node in tree.walk(part.node)):
+        for node in self.nodes:
             match node:
                 case tree.Absent() | tree.Binary("in", _, tree.Read(tree.Name("facts"), _)):
                     return True
